@@ -36,7 +36,7 @@ def encode(path: Path, bgr: Iterable[Picture], rate: int) -> Path:
         stream = container.add_stream("libx264", rate, {"preset": "veryfast", "g": str(2 * rate)})
         for index, picture in enumerate(bgr):
             if not index:
-                stream.height, stream.width = picture.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
         container.mux(stream.encode())
     return path

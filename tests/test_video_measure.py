@@ -45,8 +45,8 @@ def scuffle(t):
 def film(path, scene, seconds=4, rate=25, codec="libx264", layout="yuv420p", times=None, prepare=None, **options):
     with av.open(path, "w", options=options) as container:
         stream = container.add_stream(codec, rate)
-        stream.height, stream.width = scene(0).shape[:2]
-        stream.pix_fmt = layout
+        stream.codec_context.height, stream.codec_context.width = scene(0).shape[:2]
+        stream.codec_context.pix_fmt = layout
         if prepare:
             prepare(stream)
         for tick in times or range(round(seconds * rate)):

@@ -64,10 +64,11 @@ def encode(pictures: Iterable[tuple[float, Picture]], *, quality: int = 23) -> b
     buffer, last = io.BytesIO(), -1
     with av.open(buffer, "w", "mp4") as output:
         stream = output.add_stream("libx264", 25, {"preset": "veryfast", "crf": str(quality)})
-        stream.codec_context.time_base = MILLISECOND
+        encoder = stream.codec_context
+        encoder.time_base = MILLISECOND
         for seconds, picture in pictures:
             if last < 0:
-                stream.height, stream.width = (max(2, side // 2 * 2) for side in picture.shape[:2])
+                encoder.height, encoder.width = (max(2, side // 2 * 2) for side in picture.shape[:2])
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "bgr24")
             frame.time_base = MILLISECOND
             frame.pts = last = max(last + 1, round(seconds * 1000))

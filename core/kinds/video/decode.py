@@ -19,7 +19,7 @@ MAX_SIDE = 8192
 MAX_PIXELS = 4096 * 3072
 USUAL_RATE = 25.0
 # Playlists and concat scripts are formats of their own. Beyond that, no protocol is allowed, not even `file`.
-CONFINED = {"format_whitelist": "mov,matroska,avi", "protocol_whitelist": "none", "enable_drefs": "0"}
+CONFINED = {"format_whitelist": "mov,matroska,avi", "protocol_whitelist": "none"}
 # Holds for a size that changes in mid-stream, too. Decoders count their padding.
 BOUNDED = {"max_pixels": str(MAX_PIXELS * 9 // 8)}
 
@@ -41,7 +41,7 @@ def open_video(file: InputFile) -> Iterator[tuple[InputContainer, av.VideoStream
         except OSError as error:
             raise InputError(f"{file.name}: cannot be read ({error.strerror}). Check the path.") from error
         try:
-            container = av.open(source, "r", options=BOUNDED, container_options=CONFINED, metadata_errors="replace")
+            container = av.open(source, "r", options=BOUNDED, container_options=CONFINED)
         except (av.FFmpegError, OSError, ValueError) as error:
             source.seek(4)
             if source.read(4) == b"ftyp":

@@ -33,7 +33,7 @@ def clock(seconds: float) -> str:
 
 def _codec(file: InputFile) -> str:
     with open_video(file) as (_, stream):
-        return f"{stream.codec_context.name}, {stream.width} x {stream.height}"
+        return f"{stream.codec_context.name}, {stream.codec_context.width} x {stream.codec_context.height}"
 
 
 def _read(files: Sequence[InputFile], settings: Reading, _memory: Memory | None) -> Records:
