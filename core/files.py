@@ -23,6 +23,8 @@ class InputFile:
     digest: str
     among_others: bool = False
     """Whether it only lay in a folder or an archive that was given."""
+    is_line_log: bool = False
+    """Known from where it came to be a log of one record a line, whatever it starts with."""
     holder: object = field(default=None, compare=False, repr=False)
     """Keeps a temporary folder for as long as its files are in use."""
 

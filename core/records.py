@@ -28,6 +28,8 @@ class Intake:
     """Role to column name; empty for formats with no columns."""
     notes: tuple[str, ...] = ()
     """Assumptions that the user should know of, as sentences."""
+    joins_records: bool = False
+    """Whether a later record could yet change an event, because the format writes several about one."""
 
     @property
     def read(self) -> int:

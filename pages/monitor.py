@@ -28,7 +28,7 @@ def _in_words(seconds: pl.Expr) -> pl.Expr:
 
 
 @st.fragment(run_every=2)
-def _live() -> None:
+def live() -> None:
     me()
     store = database()
     feeds = health.feeds(store)
@@ -45,6 +45,7 @@ def _live() -> None:
             _in_words(time.time() - pl.col("last_input_at")).alias("Quiet for"),
             Events="events_total",
             Findings="findings_total",
+            Ignored="ignored",
             Late="late",
             Malformed="malformed",
             Dropped="dropped",
@@ -74,4 +75,4 @@ def render() -> None:
         if REPLAY.running or health.feeds(database())["name"].str.ends_with(NAME).any():
             st.button("Clear the replay", on_click=REPLAY.stop, args=(database(),))
         st.page_link(page_named("triage"), label="Go to Triage")
-    _live()
+    live()

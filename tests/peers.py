@@ -1,14 +1,12 @@
 """Stand-ins on loopback for what a watcher talks to."""
 
 import io
-import json
 import socketserver
-import threading
 import time
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import obspy
+
+from benchmarks.receiver import Receiver, running
 
 RTSP_SERVER = """
 import sys, gi
@@ -27,18 +25,6 @@ GLib.MainLoop().run()
 """GStreamer's RTSP server, for the system's Python."""
 
 
-class Webhook(BaseHTTPRequestHandler):
-    def do_POST(self):
-        alert = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.server.up:
-            self.server.alerts.append(alert)
-        self.send_response(200 if self.server.up else 503)
-        self.end_headers()
-
-    def log_message(self, *_arguments):
-        pass
-
-
 class SeedLink(socketserver.BaseRequestHandler):
     """Answers the handshake, and then sends every record."""
 
@@ -55,24 +41,13 @@ class SeedLink(socketserver.BaseRequestHandler):
         time.sleep(20)
 
 
-@contextmanager
-def running(server):
-    server.daemon_threads = True
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    yield server
-    server.shutdown()
-    server.server_close()
-
-
 def webhook():
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Webhook)
-    server.up, server.alerts, server.url = True, [], f"json://127.0.0.1:{server.server_port}/hook"
-    return running(server)
+    return running(Receiver())
 
 
 def seedlink(traces):
     server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), SeedLink)
-    server.traces = traces
+    server.traces, server.daemon_threads = traces, True
     return running(server)
 
 

@@ -12,7 +12,7 @@ from test_log_formats_samples import LINES, OKTA, SAMPLES, SSHD, WHO, XML, as_li
 
 from core.errors import InputError
 from core.files import InputFile
-from core.kinds.logs.read import COLUMNS, looks_like_log, read_lines, read_logs
+from core.kinds.logs.read import looks_like_log, read_logs
 from core.recipe import Reading
 from core.records import Records
 
@@ -67,7 +67,6 @@ def test_pam_counts_only_where_sshd_is_silent(tmp_path: Path) -> None:
     more = "Jan 15 08:00:09 old sshd[1]: PAM 2 more authentication failures; rhost=192.0.2.1  user=ann\n"
     records = read(tmp_path, pam.format("gate") + FAILED + pam.format("old") + more)
     assert records.table["record"].to_list() == [2, 3, 4, 4]
-    assert read_lines(pam.format("gate").encode(), "feed", Reading())[0].is_empty()
 
 
 def test_the_hour_that_comes_twice(tmp_path: Path) -> None:
@@ -115,13 +114,6 @@ def test_logins_with_no_time(tmp_path: Path) -> None:
     assert records.table["time"].n_unique() == 1
     assert "Logins with no time: 2" in records.intakes[0].notes[-1]
     assert read(tmp_path, bare * 3).table["time"].is_sorted()
-
-
-@pytest.mark.parametrize("batch", [b"", b"\n", b"\xff\x00", b"<13>Jan 15 08:00:00 gate CRON[1]: run", FAILED.encode()])
-def test_a_live_batch(batch: bytes) -> None:
-    table, intake = read_lines(batch, "feed", Reading())
-    assert (tuple(table.columns), table.height) == (COLUMNS, b"Failed" in batch)
-    assert intake.read == len(batch.splitlines())
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,9 @@ import obspy
 import polars as pl
 import pytest
 from peers import RTSP_SERVER, eventually, seedlink, webhook
+from streamlit.testing.v1 import AppTest
 from test_cli import run
+from test_log_formats_samples import LINES, SAMPLES
 from test_seismic import ONSETS, quakes
 
 from benchmarks.browser import ODDSIFT, ROOT, free_port, serving
@@ -23,9 +25,9 @@ from core.cases.database import database
 from core.kinds import load_kind
 from core.kinds.transactions.simulate import simulate_payments
 from core.kinds.video import simulate
-from core.watch import health, history, loop
+from core.watch import health, history, loop, window
 from core.watch.folder import FolderFeed
-from core.watch.syslog import MAX_LINE_BYTES, Framer
+from core.watch.syslog import MAX_LINE_BYTES, Framer, SyslogFeed
 
 pytestmark = pytest.mark.xdist_group("store")
 
@@ -67,6 +69,13 @@ def feed_row():
     return next(iter(health.feeds(database()).to_dicts()), {"events_total": 0, "state": ""})
 
 
+def on_monitor_page():
+    """The newest findings, as the page lists them."""
+    page = AppTest.from_string("from pages import monitor\nmonitor.live()").run(timeout=30)
+    assert not page.exception
+    return page.dataframe[1].value
+
+
 @pytest.mark.parametrize("kind", ["logs", "transactions"])
 def test_a_stream_gives_the_scores_of_a_scan_across_restarts(kind, company, tmp_path, monkeypatch):
     table = company.drop("incident", "lookalike") if kind == "logs" else simulate_payments(9000, seed=3)
@@ -84,6 +93,70 @@ def test_a_stream_gives_the_scores_of_a_scan_across_restarts(kind, company, tmp_
         np.concatenate([one.analysis.verdict.scores for one in seen]), whole.events["score"], atol=1e-4
     )
     assert sorted(queue.current(database())["events"]) == sorted(whole.findings["events"]) != []
+
+
+def pam(second, text):
+    return f"Jan 15 08:00:{second:02} gate sshd[7]: {text}\n"
+
+
+PAM_AND_SSHD = "".join(
+    [
+        pam(0, "Connection from 192.0.2.1 port 5"),
+        pam(1, "pam_unix(sshd:auth): authentication failure; rhost=192.0.2.1  user=ann"),
+        pam(3, "Failed password for ann from 192.0.2.1 port 5 ssh2"),
+        "Jan 15 08:00:05 gate last message repeated 2 times\n",
+        pam(9, "PAM 2 more authentication failures; rhost=192.0.2.1  user=ann"),
+        pam(20, "Accepted password for ann from 192.0.2.1 port 6 ssh2"),
+        pam(20, "pam_unix(sshd:session): session opened for user ann by (uid=0)"),
+    ]
+)
+GROWING = {"pam and sshd": PAM_AND_SSHD} | {
+    name: SAMPLES[name] for name in (*LINES, "okta", "journald", "entra csv", "m365 csv", "okta by syslog")
+}
+
+
+@pytest.fixture(scope="module")
+def small_model(company, tmp_path_factory):
+    path = tmp_path_factory.mktemp("small") / "past.csv"
+    company.drop("incident", "lookalike")[:200].write_csv(path)
+    return train("logs", path)
+
+
+@pytest.mark.parametrize(
+    ("name", "source"), [*((name, "folder") for name in GROWING), ("pam and sshd", "syslog"), ("asa", "syslog")]
+)
+def test_a_log_that_arrives_line_by_line_gives_the_logins_of_a_scan(name, source, small_model, tmp_path, monkeypatch):
+    path, seen, score = tmp_path / "live" / "log", [], loop.score
+    monkeypatch.setattr(loop, "score", lambda *arguments: seen.append(score(*arguments)) or seen[-1])
+    monkeypatch.setattr(window, "HOLD_SECONDS", 1e6)
+    feed = FolderFeed(str(path.parent), "logs") if source == "folder" else SyslogFeed("0")
+    watcher = loop.Watcher(database(), load_kind("logs"), small_model, small_model.recipe, feed, loop.Settings())
+    lines = GROWING[name].encode().splitlines(keepends=True)
+    for line in lines:
+        with path.open("ab") as log:
+            log.write(line)
+        if source == "syslog":
+            feed.datagram_received(line, None)
+        watcher.step()
+    monkeypatch.setattr(window, "HOLD_SECONDS", 0)
+    while watcher.step():
+        pass
+    whole, columns = scan("logs", path, model=small_model).analysis, ["time", "entity", "source_ip", "success"]
+    streamed = pl.concat(one.analysis.records.table.select(columns) for one in seen)
+    assert streamed.rows() == whole.records.table.select(columns).rows()
+    assert (watcher.summary["events_total"], watcher.summary["malformed"]) == (streamed.height, 0)
+    if name == "pam and sshd":
+        assert (streamed.height, watcher.summary["ignored"]) == (4, 4)
+
+
+def test_junk_and_lines_with_no_time_by_syslog(small_model):
+    feed = SyslogFeed("0")
+    watcher = loop.Watcher(database(), load_kind("logs"), small_model, small_model.recipe, feed, loop.Settings())
+    for line in [b"{\x01\x02\xff"] * 300 + [b"<38>sshd[1]: Failed password for ann from 192.0.2.1 port 5 ssh2"]:
+        feed.datagram_received(line, None)
+    watcher.step()
+    assert (watcher.summary["events_total"], watcher.summary["malformed"]) == (1, 300)
+    assert feed_row()["lag"] < 60
 
 
 def test_rotation_truncation_and_compression_neither_lose_nor_repeat(logins, tmp_path):
@@ -126,6 +199,7 @@ def test_twenty_kills_leave_every_event_counted_once_and_every_finding_alerted(l
         scan("logs", tmp_path / "live" / "log.csv", model=model).findings["events"]
     )
     assert {alert["message"].rpartition("=")[2] for alert in receiver.alerts} == set(stored["id"])
+    assert set(on_monitor_page()["Who"]) == set(stored["entity"])
 
 
 def test_both_framings_in_any_pieces_and_an_endless_line():
@@ -155,7 +229,7 @@ def test_syslog_from_logger_reaches_the_store_and_a_receiver_that_was_down(login
                     ["logger", "-n", "127.0.0.1", "-P", str(port), "-t", "sshd", *how], input=lines.encode(), check=True
                 )
             eventually(lambda: feed_row()["events_total"] == 90)
-        assert sorted(queue.current(database())["entity"]) == ["victim0", "victim1", "victim2"]
+        assert sorted(on_monitor_page()["Who"]) == ["victim0", "victim1", "victim2"]
         eventually(lambda: database().frame(schema.alerts)["tries"].max())
         receiver.up = True
         eventually(lambda: len(receiver.alerts) == 4)
@@ -195,6 +269,7 @@ def test_seedlink_and_a_growing_file_give_each_event_once(tmp_path):
     with seedlink([trace]) as server, webhook() as receiver:
         feed = ("--seedlink", f"127.0.0.1:{server.server_address[1]}/XX_ONE:HHZ", "--alert", receiver.url)
         assert once("seismic", tmp_path / "model", *feed)["events_total"] == len(ONSETS) == len(receiver.alerts)
+    assert list(on_monitor_page()["Kind"]) == ["seismic"] * len(ONSETS)
     for seconds, total in ((300, 2), (600, 4)):
         obspy.Stream([trace.slice(None, trace.stats.starttime + seconds)]).write(
             str(tmp_path / "live" / "day"), "MSEED"
@@ -251,6 +326,7 @@ def test_an_rtsp_camera_that_comes_up_late_and_whose_password_stays_secret(foota
             eventually(lambda: receiver.alerts)
         process.kill()
         printed = process.stderr.read().decode()
+    assert set(on_monitor_page()["Kind"]) == {"video"}
     assert feed_row()["picture"].startswith(b"\xff\xd8")
     assert "hunter2" not in printed + repr([failing, feed_row(), receiver.alerts, queue.current(database()).rows()])
 

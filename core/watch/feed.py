@@ -10,6 +10,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..files import InputFile
+from ..records import Intake
+from .window import Window, line_count
 
 Position = dict[str, Any]
 """Where a feed has got to, as JSON."""
@@ -25,10 +27,17 @@ class Batch:
     reading: Mapping[str, Any] = field(default_factory=dict)
     records_done: int = 0
     """Of a file that must be read whole: how many of its records an earlier batch took."""
+    window: Window | None = None
+    """Of a log that is read by line."""
     starts_at: float | None = None
     """For a piece of live footage, in seconds since 1970."""
     settled_until: float | None = None
     """Later events may be cut short, and wait for the next batch."""
+
+    def window_for(self, intake: Intake) -> Window | None:
+        """None where the lines turned out to be a table, or not to be a record each."""
+        by_line = self.window and intake.raw.shape == (line_count(self.window.context + self.window.new), 1)
+        return self.window if by_line else None
 
 
 def without_secrets(address: str) -> str:
@@ -46,6 +55,8 @@ class Feed:
     def __init__(self, name: str) -> None:
         self.name = name
         self.trouble: str | None = None
+        self.holding = False
+        """Whether lines are waiting for the rest of their login."""
         self.stopping = threading.Event()
         self._scratch = TemporaryDirectory(prefix="oddsift-")
 
@@ -60,7 +71,7 @@ class Feed:
         """What has come since `position`; None if nothing has."""
         raise NotImplementedError
 
-    def scored(self, batch: Batch, _roles: Mapping[str, str], _last_record: int, /) -> Position:
+    def scored(self, batch: Batch, _intake: Intake, _last_record: int, /) -> Position:
         """The position to commit, given how the batch was read."""
         return batch.position
 
@@ -68,6 +79,6 @@ class Feed:
         """What to commit for a batch that cannot be read. None keeps the position, to try again."""
         return replace(batch, counts=batch.counts + Counter(malformed=max(1, batch.counts["lines"])))
 
-    def chunk(self, name: str, content: bytes) -> InputFile:
+    def chunk(self, name: str, content: bytes, *, is_line_log: bool = False) -> InputFile:
         (self.scratch / "chunk").write_bytes(content)
-        return replace(InputFile.at(self.scratch / "chunk", name), among_others=True)
+        return replace(InputFile.at(self.scratch / "chunk", name), among_others=True, is_line_log=is_line_log)

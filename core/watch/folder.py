@@ -6,15 +6,17 @@ import io
 import re
 import time
 import zlib
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..files import InputFile
+from ..records import Intake
+from . import window
 from .feed import Batch, Feed, Position
 
 Mark = dict[str, Any]
@@ -44,9 +46,23 @@ def _opened(path: Path) -> io.BufferedIOBase:
     return gzip.open(path)
 
 
-def _tail(stream: io.BufferedIOBase, offset: int) -> bytes:
-    stream.seek(max(0, offset - TAIL_BYTES))
-    return stream.read(min(offset, TAIL_BYTES))
+def _before(stream: io.BufferedIOBase, offset: int, size: int) -> bytes:
+    stream.seek(max(0, offset - size))
+    return stream.read(min(offset, size))
+
+
+class _Reading(NamedTuple):
+    """The lines of a file that are being scored."""
+
+    path: Path
+    mark: Mark
+    head: bytes
+    tail: bytes
+    lines: bytes
+
+    def moved(self, size: int) -> Mark:
+        offset, tail = self.mark["offset"] + size, (self.tail + self.lines[:size])[-TAIL_BYTES:]
+        return {**self.mark, "offset": offset, "head": _hash(self.head[:offset]), "tail": _hash(tail)}
 
 
 class FolderFeed(Feed):
@@ -60,6 +76,9 @@ class FolderFeed(Feed):
         self._caught_up: dict[Path, tuple[int, ...]] = {}
         self._problems: dict[Path, str] = {}
         self._offered: list[tuple[Path, tuple[int, ...]]] = []
+        self._arrivals: dict[Path, window.Arrivals] = defaultdict(window.Arrivals)
+        self._held: set[Path] = set()
+        self._reading: _Reading
 
     def _changed(self) -> Iterator[tuple[Path, tuple[int, ...]]]:
         """Oldest first, so that a rotated file's end is taken before its successor's start."""
@@ -70,6 +89,10 @@ class FolderFeed(Feed):
                     stamps[path] = (status.st_mtime_ns, status.st_size, status.st_ino)
         self._caught_up = {path: stamp for path, stamp in self._caught_up.items() if stamps.get(path) == stamp}
         self._problems = {path: cause for path, cause in self._problems.items() if path in self._caught_up}
+        for path in self._arrivals.keys() - stamps.keys():
+            del self._arrivals[path]
+        self._held &= stamps.keys()
+        self.holding = False
         self.trouble = next(iter(self._problems.values()), None)
         return (
             (path, stamps[path])
@@ -97,7 +120,7 @@ class FolderFeed(Feed):
             same_start = [mark for mark in marks if "offset" in mark and mark["head"] == _hash(head[: mark["offset"]])]
             mark: Mark = {"offset": 0, "header": ""}
             for candidate in sorted(same_start, key=lambda mark: mark["offset"]):
-                tail = _tail(stream, candidate["offset"])
+                tail = _before(stream, candidate["offset"], TAIL_BYTES)
                 if _hash(tail) == candidate["tail"]:
                     mark = candidate
                 elif len(tail) < TAIL_BYTES <= len(head) - TAIL_BYTES and candidate["offset"] >= HEAD_BYTES:
@@ -113,11 +136,25 @@ class FolderFeed(Feed):
                 if not content:
                     self._caught_up[path] = stamp
                 return None
-            offset = mark["offset"] + len(lines)
-            moved = {**mark, "offset": offset, "head": _hash(head[:offset]), "tail": _hash(_tail(stream, offset))}
-        file = self.chunk(name, mark["header"].encode("latin-1") + lines)
-        reading = {"columns": mark["columns"]} if "columns" in mark else {}
-        return Batch([file], self._with(position, mark, moved), Counter(lines=lines.count(b"\n")), reading)
+            taken = _before(stream, mark["offset"], window.CONTEXT_BYTES if "by_line" in mark else TAIL_BYTES)
+        ripe = self._arrivals[path].ripe(mark["offset"], lines)
+        if len(content) < BATCH_BYTES and time.time() - stamp[0] / 1e9 >= window.HOLD_SECONDS:
+            ripe = len(lines)
+        if path in self._held and not ripe:
+            self.holding = True
+            return None
+        self._reading = _Reading(path, mark, head, taken[-TAIL_BYTES:], lines)
+        # A crash leaves runs of NUL, which would make the batch pass for binary data.
+        context = (
+            window.context_in(taken).replace(b"\0", b"") if "by_line" in mark else mark["header"].encode("latin-1")
+        )
+        return Batch(
+            [self.chunk(name, context + lines, is_line_log=mark.get("by_line") == "line")],
+            self._with(position, mark, self._reading.moved(len(lines))),
+            Counter(lines=lines.count(b"\n")),
+            {"columns": mark["columns"]} if "columns" in mark else {},
+            window=window.Window(context, lines, ripe),
+        )
 
     def _with(self, position: Position, old: Mark, new: Mark) -> Position:
         kept = [mark for mark in position.get("files", []) if mark is not old]
@@ -144,26 +181,33 @@ class FolderFeed(Feed):
         moved = {"key": key, "size": stamp[1], "records": mark["records"]}
         return Batch(files, self._with(position, mark, moved), records_done=mark["records"] * (self._kind != "seismic"))
 
-    def scored(self, batch: Batch, roles: Mapping[str, str], last_record: int) -> Position:
+    def scored(self, batch: Batch, intake: Intake, last_record: int) -> Position:
         *others, mark = batch.position["files"]
         if "key" in mark:
             mark = {**mark, "records": max(mark["records"], last_record)}
-        elif roles and "columns" not in mark:
+        elif lines := batch.window_for(intake):
+            size = len(lines.taken(intake))
+            mark = {**self._reading.moved(size), "by_line": intake.raw.columns[0]}
+            (self._held.add if size < len(lines.new) else self._held.discard)(self._reading.path)
+            if not mark["offset"]:
+                return {**batch.position, "files": others}
+        elif intake.raw.width > 1 and "columns" not in mark:
             # Later pieces of a table need its header, and must be read as this one was.
             start = batch.files[0].path.read_bytes()[: 1 << 16].decode("latin-1")
-            names = [name.encode().decode("latin-1") for name in roles.values()]
+            names = [name.encode().decode("latin-1") for name in intake.roles.values() or intake.raw.columns[:2]]
             named = (
                 line
                 for line in re.finditer(r".*\n", start)
                 if all(name in line[0] for name in names) and not line[0].lstrip().startswith("{")
             )
             header = start[: found.end()] if (found := next(named, None)) else ""
-            mark = {**mark, "header": header, "columns": {role: name for role, name in roles.items() if role != "id"}}
+            columns = {role: name for role, name in intake.roles.items() if role != "id"}
+            mark = {**mark, "header": header, "columns": columns}
         return {**batch.position, "files": [*others, mark]}
 
     def refused(self, batch: Batch, cause: str) -> Batch | None:
         mark = batch.position["files"][-1]
-        if "columns" in mark:
+        if "columns" in mark or "by_line" in mark:
             return super().refused(batch, cause)
         # Perhaps only its header has been written. Nothing is lost by trying again when it changes.
         for path, stamp in self._offered:

@@ -25,7 +25,7 @@ from .scoring import Scored, score
 
 POLL_SECONDS = 0.25
 HEARTBEAT_SECONDS = 3
-COUNTS = ("events_total", "findings_total", "late", "malformed", "dropped")
+COUNTS = ("events_total", "findings_total", "ignored", "late", "malformed", "dropped")
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Watcher:
             read = scored.analysis.records
             by_record = read.table["record"].to_numpy().max(initial=0) if "record" in read.table else 0
             last_record = max(int(by_record), len(scored.fresh) + batch.records_done)
-            position = self.feed.scored(batch, read.intakes[0].roles, last_record)
+            position = self.feed.scored(batch, read.intakes[0], last_record)
             position |= {"onsets": scored.onsets} if scored.onsets else {}
             counts += scored.counts + Counter(late=history.late(scored.history, self._history))
             whole = history.trimmed(pl.concat([self._history, scored.history]), self._settings.limits)
@@ -184,7 +184,7 @@ class Watcher:
     def catch_up(self) -> None:
         """A feed that pushes has caught up once it has paused for a few seconds."""
         self.feed.start(self._position)
-        while self.step() or time.time() - self._last_input < self.feed.pause_seconds:
+        while self.step() or self.feed.holding or time.time() - self._last_input < self.feed.pause_seconds:
             time.sleep(0.01)
         self._beat("Stopped")
         self._alerter.send_due()

@@ -33,14 +33,31 @@ class Scored:
     onsets: list[int]
 
 
+def _own(found: Records, batch: Batch) -> Records:
+    """Without the records that an earlier batch took, or that a later one will."""
+    if "record" not in found.table:
+        return found
+    own = pl.col("record") > batch.records_done
+    if window := batch.window_for(found.intakes[0]):
+        records = window.records(found.intakes[0])
+        own = pl.col("record").is_between(records.start, records.stop - 1)
+    return replace(found, table=found.table.filter(own))
+
+
+def _passed_over(found: Records, batch: Batch) -> Counter[str]:
+    intake = found.intakes[0]
+    if window := batch.window_for(intake):
+        records = window.records(intake)
+        malformed = int(intake.rejected["line"].is_between(records.start, records.stop - 1).sum())
+        return Counter(malformed=malformed, ignored=len(records) - malformed - found.table["record"].n_unique())
+    if batch.records_done or intake.source != batch.files[0].name:
+        return Counter()  # counted when the file was first read
+    return Counter(malformed=intake.rejected.height, ignored=intake.ignored + intake.duplicates)
+
+
 def _for_batch(kind: Kind, batch: Batch) -> Kind:
     def read(files: Sequence[InputFile], settings: Reading, memory: Memory | None) -> Records:
-        found = kind.read(files, settings, memory)
-        return (
-            replace(found, table=found.table.filter(pl.col("record") > batch.records_done))
-            if "record" in found.table
-            else found
-        )
+        return _own(kind.read(files, settings, memory), batch)
 
     def extract(found: Records, recipe: Recipe, memory: Memory | None, work: Workshop) -> Events:
         events = kind.extract(found, recipe, memory, work)
@@ -75,11 +92,7 @@ def score(kind: Kind, model: Model, recipe: Recipe, history: pl.DataFrame, conte
     reading = {**batch.reading, "columns": {**batch.reading.get("columns", {}), **recipe.reading.columns}}
     analysis = Analysis(_for_batch(kind, batch), batch.files, recipe.changed(reading=reading), live, context=context)
     found, none = analysis.records, np.zeros(0, np.int64)
-    counts = Counter(
-        malformed=sum(intake.rejected.height for intake in found.intakes if intake.source == batch.files[0].name)
-    )
-    if batch.records_done:
-        counts["malformed"] = 0  # counted when the file was first read
+    counts = _passed_over(found, batch)
     if "record" in found.table and found.table.is_empty():
         return Scored(analysis, none, pl.DataFrame(), history.clear(), counts, [])
     fresh, onsets = _fresh(analysis, batch)

@@ -4,16 +4,28 @@ import asyncio
 import re
 import socket
 import threading
+import time
 from collections import Counter
 
 from ..errors import InputError
+from ..records import Intake
 from .feed import Batch, Feed, Position
+from .window import Arrivals, Window, context_in
 
 MAX_LINE_BYTES = 64 << 10
 MAX_WAITING_BYTES = 24 << 20
 MAX_CLIENTS = 500
 IDLE_SECONDS = 3600
 COUNTED = re.compile(rb"([1-9]\d{0,8}) (?=<)")
+NO_HEADER = re.compile(rb"(?m)^(?!<\d+>|.{0,60}\d:\d\d:\d\d|CEF:).")
+NO_TIME = re.compile(rb"(?m)^(<\d+>)(?!1 |.{0,30}\d:\d\d:\d\d) ?")
+CONTROLS_AS_SPACES = bytes(32 if code < 32 and code not in b"\t\n\x1b" else code for code in range(256))
+
+
+def _tidied(lines: list[bytes]) -> bytes:
+    """One sender's stray byte must not spoil the others' lines. A line with no time gets that of its arrival."""
+    content = b"\n".join([*lines, b""]).translate(CONTROLS_AS_SPACES).decode(errors="replace").encode()
+    return NO_TIME.sub(time.strftime(r"\g<1>%Y-%m-%dT%H:%M:%SZ ", time.gmtime()).encode(), content)
 
 
 class Framer:
@@ -65,6 +77,7 @@ class SyslogFeed(Feed, asyncio.DatagramProtocol):
         super().__init__(f"syslog {self._address[0]}:{self._address[1]}")
         self._lock, self._waiting, self._size = threading.Lock(), list[bytes](), 0
         self._counts, self._clients = Counter[str](), 0
+        self._context, self._new, self._taken, self._arrivals = b"", b"", 0, Arrivals()
 
     def _add(self, lines: list[bytes], **counts: int) -> None:
         with self._lock:
@@ -117,8 +130,27 @@ class SyslogFeed(Feed, asyncio.DatagramProtocol):
         with self._lock:
             lines, counts = self._waiting, +self._counts
             self._waiting, self._size, self._counts = [], 0, Counter()
-        if not lines:
+        if lines:
+            content = _tidied(lines)
+            counts += Counter(malformed=len(NO_HEADER.findall(content)))
+            self._new += content
+        ripe = len(self._new) if self.stopping.is_set() else self._arrivals.ripe(self._taken, self._new)
+        if not self._new or (self.holding and not ripe):
             return Batch([], position, counts) if counts else None
-        # One sender's stray byte must not spoil the others' lines.
-        content = b"\n".join(lines).decode(errors="replace").replace("\r", " ").replace("\0", " ").encode() + b"\n"
-        return Batch([self.chunk(self.name, content)], position, counts + Counter(lines=len(lines)))
+        file = self.chunk(self.name, self._context + self._new, is_line_log=True)
+        counts["lines"] = self._new.count(b"\n")
+        return Batch([file], position, counts, window=Window(self._context, self._new, ripe))
+
+    def scored(self, batch: Batch, intake: Intake, _last_record: int) -> Position:
+        taken = window.taken(intake) if (window := batch.window_for(intake)) else self._new
+        self._context = context_in(self._context + taken)
+        self._pass(len(taken))
+        return batch.position
+
+    def refused(self, batch: Batch, cause: str) -> Batch | None:
+        self._pass(len(self._new))
+        return super().refused(batch, cause)
+
+    def _pass(self, size: int) -> None:
+        self._taken, self._new = self._taken + size, self._new[size:]
+        self.holding = bool(self._new)

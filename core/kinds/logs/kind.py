@@ -37,8 +37,8 @@ def _masked(records: Records) -> Records:
     return mask(replace(records, table=table), "user")
 
 
-def _read(files: Sequence[InputFile], settings: Reading, _memory: Memory | None) -> Records:
-    records = read_logs(files, settings)
+def _read(files: Sequence[InputFile], settings: Reading, memory: Memory | None) -> Records:
+    records = read_logs(files, settings, live=bool(memory and memory.live))
     outcome = pl.when("success").then(pl.lit("success")).otherwise(pl.lit("failure"))
     records = replace(records, table=records.table.with_columns(country=locate(records.table), outcome=outcome))
     return _masked(records) if settings.mask_names else records

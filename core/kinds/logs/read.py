@@ -17,15 +17,13 @@ from ...records import REJECTED_SCHEMA, Intake, Records
 from ...tables import RoleError, guess_roles
 from ...tables.load import table_from_bytes
 from ...tables.roles import PREVIEW_ROWS, find_column, mentions, resolve_choices
-from ...tables.text import MAX_LINE_BYTES, read_bytes
+from ...tables.text import read_bytes
 from ...tables.times import SECOND
 from .columns import ROLES
 from .formats import content as known
 from .formats import windows
 from .formats.accounts import with_accounts
 from .formats.documents import JSON_START, first_records, paths_in
-from .formats.found import Origin
-from .formats.lines import read_line_log
 from .formats.plain import read_columns
 from .formats.structured import Read, is_known, read_export
 
@@ -41,8 +39,8 @@ _TIMELESS = (
 )
 
 
-def read_logs(files: Sequence[InputFile], settings: Reading) -> Records:
-    """Every login in the files, in input order, with an account of all other records."""
+def read_logs(files: Sequence[InputFile], settings: Reading, *, live: bool = False) -> Records:
+    """Every login in the files, in input order, with an account of all other records. A live batch may hold none."""
     if not files:
         raise InputError("No file was given. Name at least one.")
     chosen = resolve_choices(settings.columns, ROLES)
@@ -62,7 +60,7 @@ def read_logs(files: Sequence[InputFile], settings: Reading) -> Records:
             intakes.append(_passed_over(file, read))
             continue
         events, intake = read
-        if events.is_empty():
+        if events.is_empty() and not (live and (file.is_line_log or intake.rejected.is_empty())):
             refusals.append(_nothing_survives(intake))
             if not file.among_others:
                 raise refusals[-1]
@@ -74,20 +72,7 @@ def read_logs(files: Sequence[InputFile], settings: Reading) -> Records:
     if not frames:
         raise refusals[0]
     _check_choices_were_used(chosen, intakes)
-    return _joined(pl.concat(frames), intakes, STAND_IN_START, SECOND)
-
-
-def read_lines(content: bytes, source: str, settings: Reading) -> Read:
-    """A batch of a live feed, with the columns of `read_logs`. A line with no time gets that of its arrival."""
-    text = content.decode(errors="replace").replace("\r\n", "\n")
-    lines = pl.Series("line", text.removesuffix("\n").split("\n") if text else [], dtype=pl.String).str.head(
-        MAX_LINE_BYTES
-    )
-    origin = Origin(source, hashlib.sha256(content).hexdigest(), lines.to_frame())
-    events, intake = read_line_log(lines, origin, settings, live=True)
-    events = events.select(_READ).with_columns(source=pl.lit(source, pl.Enum([source])), file=pl.lit(0))
-    records = _joined(events, [intake], dt.datetime.now(dt.UTC), 1)
-    return records.table, records.intakes[0]
+    return _joined(pl.concat(frames), intakes)
 
 
 def looks_like_log(file: InputFile) -> bool:
@@ -127,6 +112,8 @@ def _is_login_table(source: str, stored: bytes) -> bool:
 
 
 def _read_file(file: InputFile, stored: bytes, settings: Reading, several: bool) -> Read:
+    if file.is_line_log:
+        return known.read_lines(stored, file.name, file.digest, settings)
     if read := known.read_known(stored, file.name, file.digest, settings):
         return read
     table = table_from_bytes(file.name, stored, ROLES)
@@ -155,7 +142,7 @@ def _passed_over(file: InputFile, error: InputError) -> Intake:
     return Intake(file.name, file.digest, "other", 0, pl.DataFrame(), nothing, notes=(note,))
 
 
-def _joined(events: pl.DataFrame, intakes: list[Intake], start: dt.datetime, step: int) -> Records:
+def _joined(events: pl.DataFrame, intakes: list[Intake]) -> Records:
     """Drops what was read twice, names the accounts, and gives every event a time."""
     key, time = pl.col("key"), pl.col("time")
     events = events.filter(key.is_null() | key.is_first_distinct()).with_columns(timeless=time.is_null())
@@ -163,7 +150,7 @@ def _joined(events: pl.DataFrame, intakes: list[Intake], start: dt.datetime, ste
     for at, intake in enumerate(intakes):
         kept, timeless = counts.get(at, (0, 0))
         intakes[at] = intake.keeping(kept, (*intake.notes, _TIMELESS.format(timeless)) if timeless else intake.notes)
-    in_order = pl.lit(start) + pl.duration(microseconds=pl.int_range(pl.len()) * step)
+    in_order = pl.lit(STAND_IN_START) + pl.duration(microseconds=pl.int_range(pl.len()) * SECOND)
     events = events.with_columns(time.forward_fill().backward_fill().fill_null(in_order))
     return Records(with_accounts(events).select(COLUMNS), intakes)
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 import polars as pl
 
 from ....recipe import Reading
-from ....tables import Text
 from ....tables.text import decode, within_line_limits
 from . import windows
 from .documents import JSON_START, json_records
@@ -54,7 +53,7 @@ def read_known(stored: bytes, source: str, digest: str, settings: Reading) -> Re
             origin = replace(origin, notes=("Dates were read month-first, as Splunk writes them.",))
         return read_windows(origin, settings.model_copy(update={"date_order": settings.date_order or "month-first"}))
     if has_log_lines(head):
-        return _read_lines(within_line_limits(decode(source, stored)), digest, settings)
+        return read_lines(stored, source, digest, settings)
     if has_event_texts(head) and not settings.columns:
         text = decode(source, stored)
         with suppress(pl.exceptions.PolarsError):
@@ -69,7 +68,8 @@ def has_event_texts(head: str) -> bool:
     return windows.WINDOWS.detects(names) and not {"message", "task category"}.isdisjoint(names)
 
 
-def _read_lines(text: Text, digest: str, settings: Reading) -> Read:
+def read_lines(stored: bytes, source: str, digest: str, settings: Reading) -> Read:
+    text = within_line_limits(decode(source, stored))
     lines = text.lines()
     origin = Origin(text.source, digest, lines.to_frame("line"), text.notes)
     if lines.head(HEAD_LINES).str.contains(HEADER + r'\{"').sum() > min(lines.len(), HEAD_LINES) / 2:
@@ -77,4 +77,4 @@ def _read_lines(text: Text, digest: str, settings: Reading) -> Read:
         records = lines.set(~lines.str.contains(HEADER + r"\{"), "").str.replace(r"^[^{]*", "")
         if read := read_json(records, origin, settings):
             return read
-    return read_line_log(lines, origin, settings, live=False)
+    return read_line_log(lines, origin, settings)

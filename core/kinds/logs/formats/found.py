@@ -104,6 +104,7 @@ def settle(
         ),
         ignored=origin.raw.height - kept.height - refused.height,
         notes=(*origin.notes, *times.notes, *notes),
+        joins_records=attempts["echo"].count() > 0,
     )
 
 

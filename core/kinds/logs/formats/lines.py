@@ -1,5 +1,7 @@
 """A log of one record a line, in which several programs may have written."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from ....recipe import Reading
@@ -29,10 +31,10 @@ def is_line_log(head: list[str]) -> bool:
     return any(lines.str.contains(each.pattern).any() for each in FORMATS)
 
 
-def read_line_log(written: pl.Series, origin: Origin, settings: Reading, live: bool) -> tuple[pl.DataFrame, Intake]:
+def read_line_log(written: pl.Series, origin: Origin, settings: Reading) -> tuple[pl.DataFrame, Intake]:
     lines = _cleaned(written)
     rows = lines.to_frame("line").with_columns(record=pl.int_range(1, pl.len() + 1))
-    parts = {"sshd": read_sshd(rows, live)}
+    parts = {"sshd": read_sshd(rows)}
     for number, each in enumerate(FORMATS):
         marked = rows.filter(pl.col("line").str.contains_any(list(each.marks)))
         if marked.height and (own := marked.filter(pl.col("line").str.contains(each.pattern))).height:
@@ -40,4 +42,5 @@ def read_line_log(written: pl.Series, origin: Origin, settings: Reading, live: b
     attempts = pl.concat(parts.values()).unique("record", keep="first").sort("record")
     stamps, times = line_times(lines, attempts["record"] - 1, attempts["stamp"], settings)
     name = ", ".join(name for name, part in parts.items() if part.height) or "syslog"
-    return settle(attempts.with_columns(stamp=stamps), times, origin, name)
+    events, intake = settle(attempts.with_columns(stamp=stamps), times, origin, name)
+    return events, replace(intake, joins_records=intake.joins_records or OPENVPN.name in parts)

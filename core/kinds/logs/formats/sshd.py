@@ -33,16 +33,13 @@ _PAM_SESSION = rf"{_MODULE}session opened for user ([^\s(]+)"
 _PAM_ERROR = r"^error: PAM: [Aa]uthentication failure for (?:illegal user )?(.*) from (\S+)"
 
 
-def read_sshd(lines: pl.DataFrame, live: bool) -> pl.DataFrame:
+def read_sshd(lines: pl.DataFrame) -> pl.DataFrame:
     """One attempt for each Accepted or Failed line, and for each repeat of one."""
     marked = lines.filter(pl.col("line").str.contains_any(list(MARKS)))
     messages = _messages(marked, _SSHD)
     is_verdict = pl.col("message").str.contains(_ATTEMPT)
     verdicts, others = messages.filter(is_verdict), messages.filter(~is_verdict)
-    if live:
-        # The verdict may come in the next batch, so only systems known to give none are read through PAM.
-        others = others.filter(pl.col("line").str.contains(r"^[^;]{0,120}sshd\(pam_"))
-    elif verdicts.is_empty():
+    if verdicts.is_empty():
         others = pl.concat([others, _messages(marked, _OTHER_LOGINS).drop_nulls("message")])
     return pl.concat([_verdicts(verdicts), _pam(others, verdicts)])
 
@@ -115,4 +112,5 @@ def _pam(rows: pl.DataFrame, verdicts: pl.DataFrame) -> pl.DataFrame:
         address=pl.coalesce(message.str.extract(_PAM_ERROR, 2), message.str.extract(r" rhost=(\S+)")),
         success=pl.col("success"),
         times=pl.col("times").clip(upper_bound=MAX_REPEATS + 1) * more,
+        echo=pl.lit(0),
     )

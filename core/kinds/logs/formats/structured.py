@@ -141,4 +141,4 @@ def _read_journal(records: pl.Series, origin: Origin, settings: Reading) -> Read
         pl.col("MESSAGE").str.replace_all("\n", " ", literal=True),
     )
     lines = pl.DataFrame(dict(zip(_JOURNAL, values, strict=True))).select(line.fill_null("")).to_series()
-    return read_line_log(lines, origin, settings, live=False)
+    return read_line_log(lines, origin, settings)
