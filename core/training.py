@@ -9,7 +9,7 @@ from . import results
 from .arrays import sample_rows
 from .errors import InputError
 from .events import Memory
-from .learn import evaluation
+from .learn import trials
 from .learn.evaluation import Evaluation, Trial
 from .learn.examples import UNLABELLED
 from .learn.methods import METHODS
@@ -72,7 +72,7 @@ def can_evaluate(analysis: Analysis) -> bool:
 
 def label_problem(analysis: Analysis) -> str | None:
     if has_labels(analysis):
-        return evaluation.label_problem(analysis.examples)
+        return trials.label_problem(analysis.examples)
     return " ".join(["Nothing is labelled.", *(note for note in results.notes(analysis) if note.startswith("Labels"))])
 
 
@@ -82,16 +82,16 @@ def compare(analysis: Analysis, methods: Sequence[str]) -> Evaluation:
         raise InputError(f"{names}: {problem} {analysis.kind.label_help}")
     if unknown := [method for method in methods if method not in analysis.kind.methods]:
         raise InputError(f"There is no method {unknown[0]!r}. Choose from: {', '.join(analysis.kind.methods)}.")
-    judged = evaluation.compare(analysis.examples, methods, analysis.recipe.training, analysis.begin)
-    trials = list(judged.trials)
+    judged = trials.compare(analysis.examples, methods, analysis.recipe.training, analysis.begin)
+    tried = list(judged.trials)
     for title, recipe in analysis.kind.variants(analysis.recipe).items():
         variant = analysis.tuned(recipe)
         variant.progress = analysis.progress
-        other = evaluation.compare(variant.examples, methods, recipe.training, analysis.begin).trials[: len(methods)]
-        trials[len(methods) : len(methods)] = [
+        other = trials.compare(variant.examples, methods, recipe.training, analysis.begin).trials[: len(methods)]
+        tried[len(methods) : len(methods)] = [
             replace(one, title=f"{one.title}, {title}", learned=None, fit=None) for one in other
         ]
-    return replace(judged, trials=trials)
+    return replace(judged, trials=tried)
 
 
 def labelled_model(analysis: Analysis, judged: Evaluation, index: int) -> Model:
@@ -99,7 +99,7 @@ def labelled_model(analysis: Analysis, judged: Evaluation, index: int) -> Model:
     trial = judged.trials[index]
     assert trial.learned
     method, tick = trial.learned.method, analysis.begin("Fitting on all rows")
-    learned, _ = evaluation.learn(analysis.examples.labelled(), method, analysis.recipe.training, trial.threshold, tick)
+    learned = trials.learn(analysis.examples.labelled(), method, analysis.recipe.training, trial.threshold, tick)
     # The unlabelled half of a model draws the map and the distances. No flag of its own should thin it out.
     unflagged = {"rule": "threshold", "threshold": float(analysis.verdict.scores.max())}
     base = normal_model(analysis.tuned(analysis.recipe.changed(clusters={"method": "kmeans"}, flag=unflagged)))
@@ -132,5 +132,5 @@ def evaluate(analysis: Analysis) -> Evaluation:
     threshold = learned.threshold if learned and analysis.kind.only_classifies else analysis.flags.threshold
     trial = Trial(title, examples.by_item(chances), threshold, learned)
     # A baseline's threshold is the best for these very data, which flatters it.
-    trials = [trial, *evaluation.baselines(examples, examples)]
-    return Evaluation(examples, "all labelled items given", trials, tuple(results.notes(analysis)))
+    tried = [trial, *trials.baselines(examples, examples)]
+    return Evaluation(examples, "all labelled items given", tried, tuple(results.notes(analysis)))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -6,7 +8,7 @@ from sklearn.svm import SVC
 
 from core.arrays import no_tick
 from core.detect.scale import Scaler
-from core.learn import classifiers, evaluation, metrics, splits, swarm
+from core.learn import classifiers, metrics, splits, swarm, trials
 from core.learn.examples import Examples
 from core.learn.methods import METHODS
 from core.learn.sampling import Sample
@@ -135,7 +137,7 @@ def test_nothing_is_learned_from_the_test_part():
     spoiled = make_examples(order=np.arange(600))
     spoiled.labels[420:] = 1 - spoiled.labels[420:]
     settings = SMALL_SEARCH.model_copy(update={"resampling": "over"})
-    honest, misled = (evaluation.compare(data, ["boosting", "mmpso-svm"], settings) for data in (examples, spoiled))
+    honest, misled = (trials.compare(data, ["boosting", "mmpso-svm"], settings) for data in (examples, spoiled))
     assert [trial.title for trial in honest.trials] == [
         "Boosted trees",
         "MMPSO-SVM",
@@ -148,9 +150,21 @@ def test_nothing_is_learned_from_the_test_part():
         assert one.threshold == other.threshold
 
 
+def test_fits_side_by_side_equal_fits_in_turn_and_print_nothing(monkeypatch, capfd):
+    examples, shares = make_examples(size=300, order=np.arange(300)), []
+    together = trials.compare(examples, ["boosting"], Training(), lambda _: shares.append).trials[0]
+    monkeypatch.setitem(METHODS, "boosting", replace(METHODS["boosting"], side_by_side=False))
+    monkeypatch.setattr(classifiers, "BLOCK_ROWS", 16)
+    in_turn = trials.compare(examples, ["boosting"], Training()).trials[0]
+    np.testing.assert_array_equal(together.chances, in_turn.chances)
+    assert (together.threshold, together.folds) == (in_turn.threshold, in_turn.folds)
+    assert max(shares) == 1
+    assert not capfd.readouterr().out
+
+
 def test_reasons_and_importance_name_the_feature_that_decides():
     examples = make_examples()
-    learned, _ = evaluation.learn(examples, "svm", Training(), 0.5, no_tick)
+    learned = trials.learn(examples, "svm", Training(), 0.5, no_tick)
     assert set(np.argsort(learned.importance(examples))[-2:]) == {0, 1}
     assert all(
         reason[:5] in ("w is ", "x is ") for reason in learned.reasons(examples, np.flatnonzero(examples.labels)[:9])

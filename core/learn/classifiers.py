@@ -1,8 +1,10 @@
 """Fitted classifiers as plain arrays, so that a model file needs no pickle."""
 
 import io
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -14,6 +16,10 @@ if TYPE_CHECKING:
     import lightgbm
 
 BLOCK_ROWS = 2048
+
+
+def _blocks(rows: Floats) -> list[Floats]:
+    return np.split(rows, range(BLOCK_ROWS, len(rows), BLOCK_ROWS))
 
 
 def squared_distances(points: Floats, others: Floats) -> Floats:
@@ -68,7 +74,10 @@ class Boosting(Classifier):
         return lightgbm.Booster(model_str=self.text.decode())
 
     def chances(self, features: Floats) -> Floats:
-        found = np.asarray(self._booster.predict(features))
+        # LightGBM has one thread count for the whole process, so any other would change it under a running fit.
+        predict = partial(self._booster.predict, num_threads=1)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            found = np.concatenate([np.asarray(part) for part in pool.map(predict, _blocks(features))])
         leaning = (np.column_stack([1 - found, found]) if found.ndim == 1 else found) * self.lean
         chances: Floats = leaning / leaning.sum(axis=1, keepdims=True)
         return chances
@@ -86,7 +95,7 @@ class Scaled(Classifier):
 
     def chances(self, features: Floats) -> Floats:
         points = soft_scores(Scaler(self.mean, self.spread), features)
-        return np.vstack([self._chances(points[at : at + BLOCK_ROWS]) for at in range(0, len(points), BLOCK_ROWS)])
+        return np.vstack([self._chances(block) for block in _blocks(points)])
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ BOOSTING = {
     "bagging_freq": 1,
     "deterministic": True,
     "force_col_wise": True,
-    # Its threads wait busily for each other, and take fifty times as long once anything else wants a core.
+    # Its own threads wait busily for each other, and take fifty times as long once anything else wants a core.
     "num_threads": 1,
     "seed": 0,
     "verbosity": -1,
@@ -64,6 +64,8 @@ class Fit:
 class Method:
     title: str
     fit: Callable[[Examples, Training, Tick], Fit]
+    side_by_side: bool = False
+    """Whether fits may run on threads at once: they must share no state, such as a global seed."""
 
 
 def _sample(examples: Examples, settings: Training) -> Sample:
@@ -92,6 +94,7 @@ def _boosting(examples: Examples, settings: Training, tick: Tick) -> Fit:
         lightgbm.Dataset(sample.features, sample.labels, weight=sample.weights),
         BOOSTING_ROUNDS,
         callbacks=[lambda state: tick(state.iteration / BOOSTING_ROUNDS)],
+        keep_training_booster=True,  # spares writing the trees out and reading them back
     )
     # With two classes the threshold does this. With more, a rare class would otherwise never be named.
     lean = np.bincount(sample.labels, sample.weights, n_classes).clip(1) ** (-0.75 if n_classes > 2 else 0)
@@ -228,7 +231,7 @@ def _voting(examples: Examples, settings: Training, _tick: Tick, n_neighbors: in
 
 
 METHODS = {
-    "boosting": Method("Boosted trees", _boosting),
+    "boosting": Method("Boosted trees", _boosting, side_by_side=True),
     "fda": Method("Flexible discriminant analysis", _flexible_discriminant),
     "dense": Method("Dense head", _dense),
     "svm": Method("SVM", partial(_svm, kernel="rbf")),
