@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from core.cases import triage
+from core.cases import lessons, triage
 from core.cases.database import database
 from core.findings import Findings
 from core.pipeline import Analysis
@@ -41,7 +41,7 @@ def verdict_buttons(space: Workspace, analysis: Analysis, finding: Findings) -> 
 
 
 def lesson(space: Workspace, analysis: Analysis) -> None:
-    taught = triage.lesson(database(), analysis)
+    taught = lessons.lesson(database(), analysis)
     if not (judged := taught.confirmed + taught.benign):
         return
     with st.container(horizontal=True, vertical_alignment="center"):

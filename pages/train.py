@@ -9,7 +9,7 @@ from components.state import bound, workspace
 from components.theme import page_named, problem
 from components.training_view import training_bench
 from components.upload import drop_zone, load_labelled_sample
-from core.cases import triage
+from core.cases import lessons
 from core.cases.database import database
 from core.errors import InputError
 
@@ -43,7 +43,7 @@ def render() -> None:
         if st.sidebar.toggle("Use the team's verdicts as labels", kind == "logs", help=meaning):
             judged = space.analysis()
             analysis = replace(
-                judged.tuned(judged.recipe), verdict_labels=triage.labels_from_verdicts(database(), judged)
+                judged.tuned(judged.recipe), verdict_labels=lessons.labels_from_verdicts(database(), judged)
             )
         training_bench(space, analysis)
     st.page_link(page_named(kind), label="Check the columns and settings")

@@ -10,7 +10,7 @@ from components import keeping
 from components.knowledge_view import exports_tab, rules_tab
 from components.sign_in import me
 from components.theme import chart, counted, table
-from core.cases import queue, triage
+from core.cases import nearby, queue, triage
 from core.cases.database import database
 from core.kinds import KIND_NAMES
 
@@ -90,8 +90,8 @@ def _evidence(everything: pl.DataFrame, finding: dict[str, Any]) -> None:
             keeping.open_saved(analysis_id)
         if records:
             table(pl.DataFrame([{name: str(cell or "") for name, cell in row.items()} for row in json.loads(records)]))
-        around = queue.nearby(everything, finding)
-        if timeline := queue.timeline(around):
+        around = nearby.around(everything, finding)
+        if timeline := nearby.timeline(around):
             chart(
                 "Around the same time, or the same entity",
                 timeline,

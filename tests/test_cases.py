@@ -12,6 +12,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 import sqlalchemy as sa
@@ -20,8 +21,8 @@ from alembic.migration import MigrationContext
 from test_cli import run
 
 from benchmarks.browser import ROOT, free_port
-from core import InputError, Recipe, scan, training
-from core.cases import backup, correlation, knowledge, queue, saved, schema, triage
+from core import InputError, Recipe, results, scan, training
+from core.cases import backup, correlation, knowledge, lessons, nearby, queue, records, saved, schema, triage
 from core.cases.database import database
 from core.files import InputFile
 from core.kinds import KIND_NAMES
@@ -117,7 +118,28 @@ def test_one_queue_holds_every_kind(store):
         assert queue.current(store).filter(kind=kind).height == len(analysis.findings)
     everything = queue.current(store)
     assert everything["strength"].is_sorted(descending=True)
-    assert queue.nearby(everything, everything.filter(kind="seismic").row(0, named=True))["kind"].n_unique() > 1
+    assert nearby.around(everything, everything.filter(kind="seismic").row(0, named=True))["kind"].n_unique() > 1
+
+
+def test_a_refreshed_queue_equals_one_read_afresh(store, company_csv):
+    made, analysis = shared(store, "logs", company_csv)
+    top = queue.current(store)["id"][0]
+    for threshold in (2, 9):
+        triage.decide(store, [top, top], "ann", assignee=f"bob \0 {threshold}")
+        triage.share(store, analysis.tuned(analysis.recipe.changed(flag={"threshold": threshold})), made, "a", "ann")
+        for _ in range(2):
+            stored = store.frame(schema.findings).drop("evidence").sort("strength", "id", descending=True)
+            assert queue.current(store).select(stored.columns).equals(stored)
+            triage.decide(store, [top], "ann", note=f"{threshold}")
+    assert triage.log_of(store, [top]).filter(field="assignee")["value"].to_list() == ["bob \ufffd 2", "bob \ufffd 9"]
+
+
+def test_each_finding_keeps_its_own_records(company_csv):
+    analysis = scan("logs", company_csv).analysis
+    for rank, evidence in enumerate(records.for_store(analysis)["evidence"]):
+        rows = analysis.findings.rows(rank)
+        (own,) = results.raw_records(analysis, np.union1d(rows[:6], rows[-6:])).values()
+        assert json.loads(evidence) == own.to_dicts()
 
 
 def test_two_people_at_once_lose_nothing(store, company_csv):
@@ -219,9 +241,9 @@ def test_verdicts_suggest_a_threshold_and_become_labels(store, company_csv):
     everything = queue.current(store)
     triage.decide(store, everything.filter(pl.col("score") > 6)["id"].to_list(), "ann", verdict="confirmed")
     triage.decide(store, everything.filter(pl.col("score") <= 6)["id"].to_list(), "ann", verdict="benign")
-    lesson = triage.lesson(store, analysis)
+    lesson = lessons.lesson(store, analysis)
     assert (everything["score"] > lesson.threshold).sum() == lesson.confirmed
-    analysis.verdict_labels = triage.labels_from_verdicts(store, analysis)
+    analysis.verdict_labels = lessons.labels_from_verdicts(store, analysis)
     assert analysis.examples.class_counts()[1] == everything.filter(pl.col("score") > 6)["events"].sum()
 
 

@@ -3,8 +3,9 @@
 import errno
 import os
 import secrets
+import sqlite3
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -15,8 +16,10 @@ import sqlalchemy as sa
 
 from ..errors import InputError
 from ..home import DATABASE_FILE, home
+from .schema import NUL_AND_STAND_IN
 
 REVISION = "0001"
+BATCH = 5000
 WRITE_LOCK = 0x0DD51F7
 POLARS_TYPES: dict[type, Any] = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean, bytes: pl.Binary}
 
@@ -34,7 +37,7 @@ def new_id() -> str:
 def plain_errors() -> Iterator[None]:
     try:
         yield
-    except (sa.exc.SQLAlchemyError, OSError) as error:
+    except (sa.exc.SQLAlchemyError, sqlite3.Error, OSError) as error:
         cause = str(getattr(error, "orig", None) or getattr(error, "strerror", None) or error).splitlines()[0]
         if getattr(error, "errno", None) in (errno.ENOSPC, errno.EFBIG) or "is full" in cause or "No space" in cause:
             raise StoreError(
@@ -105,24 +108,49 @@ class Database:
             return frame_of(connection, query)
 
 
+def _polars_schema(columns: Iterable[Any]) -> dict[str, Any]:
+    return {column.name: POLARS_TYPES[getattr(column.type, "impl", column.type).python_type] for column in columns}
+
+
 def frame_of(connection: sa.Connection, query: "sa.Select[*tuple[Any, ...]] | sa.Table") -> pl.DataFrame:
     select = query.select() if isinstance(query, sa.Table) else query
-    kinds = {column.name: getattr(column.type, "impl", column.type) for column in select.selected_columns}
-    schema = {name: POLARS_TYPES[kind.python_type] for name, kind in kinds.items()}
-    return pl.DataFrame(list(map(tuple, connection.execute(select))), schema, orient="row")
+    schema = _polars_schema(select.selected_columns)
+    # The driver's own tuples, a batch at a time, take half as long as SQLAlchemy's rows.
+    with connection.execute(select) as result:
+        parts = [pl.DataFrame(rows, schema, orient="row") for rows in iter(lambda: result.cursor.fetchmany(BATCH), [])]
+    return pl.concat(parts, rechunk=True) if parts else pl.DataFrame(schema=schema)
 
 
-def put(connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Inserts the rows. Of one that is there already, the columns given are replaced."""
-    if not rows:
+def version_of(connection: sa.Connection, table: sa.Table) -> tuple[object, ...]:
+    """Changes whenever the table does."""
+    return tuple(connection.execute(sa.select(sa.func.count(), sa.func.max(table.c.changed_at))).one())
+
+
+def batches(values: Sequence[str]) -> Iterator[Sequence[str]]:
+    """Few enough for one statement. No values are one empty batch."""
+    return (values[at : at + BATCH] for at in range(0, max(1, len(values)), BATCH))
+
+
+def put(connection: sa.Connection, table: sa.Table, rows: pl.DataFrame | Sequence[Mapping[str, Any]]) -> None:
+    """Inserts the rows. Of one that is there already, the columns given are replaced.
+
+    They go straight to the driver, since SQLAlchemy takes longer over each value than the database does.
+    """
+    if not len(rows):
         return
-    if connection.dialect.name == "sqlite":
-        from sqlalchemy.dialects.sqlite import insert
-    else:
-        from sqlalchemy.dialects.postgresql import insert  # type: ignore[assignment]
-    statement = insert(table)
-    replaced = {name: statement.excluded[name] for name in rows[0]}
-    connection.execute(statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=replaced), rows)
+    if not isinstance(rows, pl.DataFrame):
+        rows = pl.DataFrame(rows, _polars_schema(table.c[name] for name in rows[0]))
+    quote, key = connection.dialect.identifier_preparer.quote, table.primary_key.columns.keys()
+    names, mark = list(map(quote, rows.columns)), "?" if connection.dialect.paramstyle == "qmark" else "%s"
+    statement = (
+        f"INSERT INTO {quote(table.name)} ({', '.join(names)}) VALUES ({', '.join([mark] * len(names))}) "
+        f"ON CONFLICT ({', '.join(map(quote, key))}) DO UPDATE SET "
+        + ", ".join(f"{name} = excluded.{name}" for name in names)
+    )
+    storable = rows.with_columns(pl.col(pl.String).str.replace_all(*NUL_AND_STAND_IN, literal=True))
+    # In the key's order, an index grows a page at a time.
+    for part in storable.sort(key, maintain_order=True).iter_slices(BATCH):
+        connection.exec_driver_sql(statement, part.rows())
 
 
 def address() -> str:

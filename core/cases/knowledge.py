@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from ..context import DIRECTORY, RULE_FIELDS, RULES, TICKETS, Context
 from ..errors import InputError
 from . import schema
-from .database import Database, frame_of, new_id, put
+from .database import Database, frame_of, new_id, put, version_of
 
 TABLES = (schema.rules, schema.tickets, schema.directory)
 _loaded: dict[Database, tuple[object, Context]] = {}
@@ -19,10 +19,7 @@ _loaded: dict[Database, tuple[object, Context]] = {}
 def context(store: Database) -> Context:
     """With only the rules that have not expired. The tables are read again only after a change."""
     with store.reading() as connection:
-        version = [
-            tuple(connection.execute(sa.select(sa.func.count(), sa.func.max(table.c.changed_at))).one())
-            for table in TABLES
-        ]
+        version = [version_of(connection, table) for table in TABLES]
         if store not in _loaded or _loaded[store][0] != version:
             frames = (
                 frame_of(connection, table).select(names.names())
@@ -82,4 +79,4 @@ def replace_export(store: Database, table: sa.Table, rows: pl.DataFrame) -> None
     """An export is the whole truth of its day: a ticket that was withdrawn since the last one must stop explaining."""
     with store.writing() as connection:
         connection.execute(table.delete())
-        put(connection, table, rows.with_columns(changed_at=time.time()).to_dicts())
+        put(connection, table, rows.with_columns(changed_at=time.time()))

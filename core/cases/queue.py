@@ -1,37 +1,57 @@
 """The triage queue: every stored finding, with what the rules and tickets now say of it."""
 
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any
+from typing import NamedTuple
 
-import plotly.graph_objects as go
 import polars as pl
+import sqlalchemy as sa
 
-from ..charts.style import FLAGGED, ORDINARY, axis, dates, figure, text
 from ..context import Context
-from ..timeline import DAY
-from . import knowledge, triage
-from .database import Database
-
-NEARBY = 300
+from . import knowledge
+from .database import BATCH, Database, frame_of, version_of
+from .schema import findings
 
 
-def annotated(findings: pl.DataFrame, context: Context) -> pl.DataFrame:
+class _Held(NamedTuple):
+    version: object
+    stored: pl.DataFrame
+    queue: pl.DataFrame
+
+
+_held: dict[Database, _Held] = {}
+
+
+def annotated(found: pl.DataFrame, context: Context) -> pl.DataFrame:
     """Adds `rule` and `ticket`, where one covers the finding, and `why`."""
-    spans = findings.with_columns(pl.when("dated").then(pl.col("first", "last")))
+    spans = found.with_columns(pl.when("dated").then(pl.col("first", "last")))
     logins = spans.with_columns(pl.when(kind="logs").then(pl.col("first", "last")))
-    table = findings.with_columns(rule=context.hidden_by(spans), ticket=context.explained_by(logins))
+    table = found.with_columns(rule=context.hidden_by(spans), ticket=context.explained_by(logins))
     return table.with_columns(why=pl.concat_str("ticket", "reason", separator="; ", ignore_nulls=True))
 
 
-@lru_cache(maxsize=1)
-def _annotated(store: Database, _version: tuple[object, ...], _token: tuple[int, ...]) -> pl.DataFrame:
-    return annotated(triage.queue(store), knowledge.context(store))
+def _refreshed(connection: sa.Connection, held: pl.DataFrame | None) -> pl.DataFrame:
+    """Every finding, without its records. Of those held already, only the changed are read again."""
+    listed = sa.select(*(column for column in findings.c if column.name != "evidence"))
+    if held is not None:
+        stamps = frame_of(connection, sa.select(findings.c.id, findings.c.changed_at))
+        changed = stamps.join(held, stamps.columns, "anti")["id"].to_list()
+        if len(changed) <= BATCH:
+            same = held.join(stamps, stamps.columns, "semi")
+            return pl.concat([same, frame_of(connection, listed.where(findings.c.id.in_(changed)))])
+    return frame_of(connection, listed)
 
 
 def current(store: Database) -> pl.DataFrame:
-    """Read again only after a change, as the queue may hold 100,000 findings."""
-    return _annotated(store, triage.version(store), knowledge.context(store).token)
+    """Strongest first. Made again only after a change, as the queue may hold 100,000 findings."""
+    context, held = knowledge.context(store), _held.get(store)
+    with store.reading() as connection:
+        version = (version_of(connection, findings), context.token)
+        if held and held.version == version:
+            return held.queue
+        stored = _refreshed(connection, held.stored if held else None).sort("strength", "id", descending=True)
+    time = pl.when("dated").then(pl.from_epoch("first").dt.replace_time_zone("UTC"))
+    _held[store] = held = _Held(version, stored, annotated(stored.with_columns(time=time), context))
+    return held.queue
 
 
 def filtered(
@@ -44,42 +64,3 @@ def filtered(
         searched = pl.col("entity", "why", "assignee", "source")
         tests.append(pl.any_horizontal(searched.str.to_lowercase().str.contains(words.strip().lower(), literal=True)))
     return queue.filter(tests)
-
-
-def nearby(queue: pl.DataFrame, finding: dict[str, Any]) -> pl.DataFrame:
-    """Findings of every kind within a day of this one, or about the same entity."""
-    close = (
-        pl.col("dated")
-        & bool(finding["dated"])
-        & (pl.col("last") + DAY >= finding["first"])
-        & (pl.col("first") - DAY <= finding["last"])
-    )
-    same = pl.col("entity").str.to_lowercase() == str(finding["entity"]).lower()
-    return queue.filter(close | same).sort(pl.col("id") != finding["id"], maintain_order=True).head(NEARBY)
-
-
-def timeline(around: pl.DataFrame) -> go.Figure | None:
-    """The first row is the finding in question."""
-    dated = around.with_row_index().filter("dated")
-    if dated.is_empty():
-        return None
-    traces = [
-        {
-            "type": "scatter",
-            "mode": "markers",
-            "name": name,
-            "x": dates(part["first"].to_numpy() * 1000),
-            "y": part["kind"].to_list(),
-            "text": [
-                text(f"{entity or place}: {why[:80]}")
-                for entity, place, why in part.select("entity", "place", "why").iter_rows()
-            ],
-            "hoverinfo": "x+text",
-            "marker": {"color": colour, "size": size, "symbol": symbol},
-        }
-        for name, part, colour, size, symbol in (
-            ("Others", dated.filter(pl.col("index") > 0), ORDINARY, 10, "circle"),
-            ("This finding", dated.filter(index=0), FLAGGED, 14, "diamond"),
-        )
-    ]
-    return figure(traces, 190, xaxis=axis("Time (UTC)", type="date"), yaxis=axis("", type="category"), showlegend=True)

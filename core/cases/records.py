@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -45,13 +46,19 @@ def scoring_of(analysis: Analysis) -> str:
 
 
 def _evidence(analysis: Analysis, findings: Findings) -> list[str | None]:
-    kept: list[str | None] = []
-    for rank in range(min(len(findings), FINDINGS_WITH_EVIDENCE)):
-        rows = findings.rows(rank)
-        ends = np.union1d(rows[: EVIDENCE_ROWS // 2], rows[-EVIDENCE_ROWS // 2 :])
-        records = [row for raw in results.raw_records(analysis, ends).values() for row in raw.to_dicts()]
-        kept.append(json.dumps(records, default=str) if records else None)
-    return kept + [None] * (len(findings) - len(kept))
+    """The records of each finding's first and last events, fetched all at once."""
+    listed = findings.table["rows"].head(FINDINGS_WITH_EVIDENCE).to_list()
+    ends = [sorted({*rows[: EVIDENCE_ROWS // 2], *rows[-EVIDENCE_ROWS // 2 :]}) for rows in listed]
+    wanted = np.fromiter(chain.from_iterable(ends), np.int64)
+    places = dict(zip(wanted.tolist(), analysis.events.table.select("source", "record")[wanted].rows(), strict=True))
+    raw = {
+        (source, number): record
+        for source, table in results.raw_records(analysis, wanted).items()
+        for number, record in zip(table.to_series(), table.to_dicts(), strict=True)
+    }
+    kept = [[raw[place] for place in dict.fromkeys(places[row] for row in rows) if place in raw] for rows in ends]
+    texts = [json.dumps(records, default=str) if records else None for records in kept]
+    return texts + [None] * (len(findings) - len(texts))
 
 
 def for_store(analysis: Analysis, findings: Findings | None = None) -> pl.DataFrame:

@@ -4,15 +4,16 @@ from typing import Any
 
 import sqlalchemy as sa
 
+NUL_AND_STAND_IN = ("\0", "\ufffd")
+"""PostgreSQL refuses the NUL character, which a log may well hold."""
+
 
 class Text(sa.TypeDecorator[str]):
-    """PostgreSQL refuses the NUL character, which a log may well hold."""
-
     impl = sa.Text
     cache_ok = True
 
     def process_bind_param(self, value: str | None, _dialect: sa.Dialect) -> str | None:
-        return value and value.replace("\0", "\ufffd")
+        return value and value.replace(*NUL_AND_STAND_IN)
 
 
 metadata = sa.MetaData()

@@ -2,27 +2,21 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 import sqlalchemy as sa
 
-from ..arrays import Ints
 from ..errors import InputError
 from ..findings import Findings
-from ..learn.examples import UNLABELLED
-from ..learn.metrics import Ranking
 from ..pipeline import Analysis
 from . import records, saved
-from .database import Database, frame_of, new_id, put
+from .database import Database, batches, frame_of, new_id, put
 from .schema import changes, findings, links
 
 NEW, REVIEW, CONFIRMED, BENIGN = VERDICTS = ("new", "under review", "confirmed", "benign")
 SLACK_SECONDS = 2
 """Another detector may put the same onset a moment earlier."""
-BATCH = 5000
-MIN_VERDICTS = 5
+OUTGROWN = 1.5
 
 
 def _matches(connection: sa.Connection, spans: pl.DataFrame, gap_seconds: int = 0) -> pl.DataFrame:
@@ -35,8 +29,7 @@ def _matches(connection: sa.Connection, spans: pl.DataFrame, gap_seconds: int = 
     earliest, latest = spans.select(pl.col("first").min(), pl.col("last").max()).fill_null(0).row(0)
     within = (findings.c.last >= earliest - slack, findings.c.first <= latest + slack)
     stored = pl.concat(
-        frame_of(connection, sa.select(*columns).where(findings.c.who.in_(wanted[at : at + BATCH]), *within))
-        for at in range(0, max(1, len(wanted)), BATCH)
+        frame_of(connection, sa.select(*columns).where(findings.c.who.in_(batch), *within)) for batch in batches(wanted)
     )
     own = spans.select("who", begins=pl.col("first") - slack, ends=pl.col("last") + slack).with_row_index()
     pairs = own.join_where(
@@ -51,6 +44,15 @@ def _matches(connection: sa.Connection, spans: pl.DataFrame, gap_seconds: int = 
     return own.select("index").join(best, "index", "left", maintain_order="left")
 
 
+def _outgrown(old: pl.DataFrame, scores: pl.Series) -> pl.Series:
+    """What someone dismissed must not swallow a much stronger finding that happens to touch it."""
+    return ((old["verdict"] == BENIGN) & (scores > OUTGROWN * old["score"])).fill_null(False)
+
+
+def _link(connection: sa.Connection, saved_id: str, ids: pl.Series) -> None:
+    put(connection, links, ids.to_frame("finding").with_columns(analysis=pl.lit(saved_id)))
+
+
 def record(
     connection: sa.Connection, rows: pl.DataFrame, *, feed: str | None = None, gap_seconds: int = 0
 ) -> pl.DataFrame:
@@ -59,28 +61,23 @@ def record(
     A feed's finding extends the stored one that it follows. A file's is measured afresh, and keeps its verdict.
     """
     old = _matches(connection, rows, gap_seconds)
-    fresh = old["id"].is_null()
-    # What someone dismissed must not swallow a much stronger finding that happens to touch it.
-    fresh |= ((old["verdict"] == BENIGN) & (rows["score"] > 1.5 * old["score"])).fill_null(False)
+    fresh = old["id"].is_null() | _outgrown(old, rows["score"])
     rows = rows.with_columns(
         id=(rows["who"].str.head(8) + rows["id"]).zip_with(fresh, old["id"]),
         is_new=fresh,
         changed_at=pl.lit(time.time()),
     )
-    put(
-        connection,
-        findings,
-        rows.filter("is_new").drop("is_new").with_columns(verdict=pl.lit(NEW), feed=pl.lit(feed, pl.String)).to_dicts(),
-    )
+    new = rows.filter("is_new").drop("is_new")
+    put(connection, findings, new.with_columns(verdict=pl.lit(NEW), feed=pl.lit(feed, pl.String)))
     known, old = rows.filter(~fresh), old.filter(~fresh)
     known = known.with_columns(
         first=pl.min_horizontal("first", old["first"]), last=pl.max_horizontal("last", old["last"])
     )
     if feed:
         known = known.with_columns(pl.col("events") + old["events"])
-        put(connection, findings, known.select("id", "first", "last", "events", "changed_at").to_dicts())
+        put(connection, findings, known.select("id", "first", "last", "events", "changed_at"))
         known = known.filter(known["score"] > old["score"])
-    put(connection, findings, known.drop("is_new").sort("score").unique("id", keep="last").to_dicts())
+    put(connection, findings, known.drop("is_new").sort("score").unique("id", keep="last"))
     return rows
 
 
@@ -91,13 +88,10 @@ def share(store: Database, analysis: Analysis, saved_id: str, name: str, person:
         saved.update(connection, saved_id, person, shared=True, name=name, recipe=analysis.recipe.to_toml())
         stored = record(connection, rows)["id"].unique()
         before = set(connection.scalars(sa.select(links.c.finding).where(links.c.analysis == saved_id)))
-        put(connection, links, [{"analysis": saved_id, "finding": finding} for finding in stored])
+        _link(connection, saved_id, stored)
         # Findings that these settings no longer make leave the queue, unless someone has worked on them.
-        dropped = list(before - set(stored))
-        for at in range(0, len(dropped), BATCH):
-            unworked = sa.and_(
-                links.c.finding.in_(dropped[at : at + BATCH]), links.c.finding.not_in(sa.select(changes.c.finding))
-            )
+        for batch in batches(list(before - set(stored))):
+            unworked = sa.and_(links.c.finding.in_(batch), links.c.finding.not_in(sa.select(changes.c.finding)))
             connection.execute(links.delete().where(links.c.analysis == saved_id, unworked))
         unlinked = findings.c.id.not_in(sa.union(sa.select(links.c.finding), sa.select(changes.c.finding)))
         connection.execute(findings.delete().where(findings.c.feed.is_(None), unlinked))
@@ -109,8 +103,7 @@ def verdicts_of(store: Database, analysis: Analysis, found: Findings) -> pl.Data
     spans = records.identified(analysis, found)
     with store.reading() as connection:
         old = _matches(connection, spans)
-    outgrown = (pl.col("verdict") == BENIGN) & (found.table["score"] > 1.5 * pl.col("score"))
-    return old.select(pl.when(~outgrown).then(pl.col("id", "verdict", "assignee")))
+    return old.select(pl.when(~_outgrown(old, found.table["score"])).then(pl.col("id", "verdict", "assignee")))
 
 
 def decide(
@@ -129,41 +122,29 @@ def decide(
     logged = given | ({"note": note} if note else {})
     with store.writing() as connection:
         now = time.time()
-        for at in range(0, len(ids), BATCH):
-            batch = ids[at : at + BATCH]
-            if connection.execute(
-                findings.update().where(findings.c.id.in_(batch)).values(changed_at=now, **given)
-            ).rowcount < len(set(batch)):
+        for batch in batches(sorted(set(ids))):
+            update = findings.update().where(findings.c.id.in_(batch)).values(changed_at=now, **given)
+            if connection.execute(update).rowcount < len(batch):
                 raise InputError("A finding has been deleted meanwhile, so nothing was changed. Choose again.")
-        entries = [{"finding": one, "field": field, "value": value} for one in ids for field, value in logged.items()]
-        put(connection, changes, [{"id": new_id(), "author": person, "changed_at": now, **entry} for entry in entries])
+        entries = [
+            {"id": new_id(), "finding": one, "field": field, "value": value, "author": person, "changed_at": now}
+            for one in dict.fromkeys(ids)
+            for field, value in logged.items()
+        ]
+        put(connection, changes, entries)
 
 
 def decide_in(store: Database, analysis: Analysis, found: Findings, saved_id: str, person: str, verdict: str) -> None:
     """A verdict given beside the evidence, on findings that the queue may not hold yet."""
     with store.writing() as connection:
         saved.update(connection, saved_id, person)
-        ids = record(connection, records.for_store(analysis, found))["id"].to_list()
-        put(connection, links, [{"analysis": saved_id, "finding": finding} for finding in ids])
-    decide(store, ids, person, verdict=verdict)
+        ids = record(connection, records.for_store(analysis, found))["id"]
+        _link(connection, saved_id, ids)
+    decide(store, ids.to_list(), person, verdict=verdict)
 
 
 def log_of(store: Database, ids: Sequence[str]) -> pl.DataFrame:
     return store.frame(changes.select().where(changes.c.finding.in_(ids)).order_by("changed_at", "id"))
-
-
-def version(store: Database) -> tuple[object, ...]:
-    """Changes whenever the queue does."""
-    with store.reading() as connection:
-        return tuple(connection.execute(sa.select(sa.func.count(), sa.func.max(findings.c.changed_at))).one())
-
-
-def queue(store: Database) -> pl.DataFrame:
-    """Every finding, strongest first, without its records."""
-    table = store.frame(sa.select(*(column for column in findings.c if column.name != "evidence")))
-    return table.with_columns(time=pl.when("dated").then(pl.from_epoch("first").dt.replace_time_zone("UTC"))).sort(
-        "strength", "id", descending=True
-    )
 
 
 def details(store: Database, finding: str) -> tuple[str | None, str | None]:
@@ -171,35 +152,3 @@ def details(store: Database, finding: str) -> tuple[str | None, str | None]:
     with store.reading() as connection:
         evidence = connection.scalar(sa.select(findings.c.evidence).where(findings.c.id == finding))
         return evidence, connection.scalar(sa.select(sa.func.max(links.c.analysis)).where(links.c.finding == finding))
-
-
-@dataclass(frozen=True)
-class Lesson:
-    confirmed: int
-    benign: int
-    threshold: float | None
-    """Where F1 on the verdicts is best; None with too few, or with only one sort."""
-
-
-def lesson(store: Database, analysis: Analysis) -> Lesson:
-    same = (findings.c.kind == analysis.kind.name, findings.c.scoring == records.scoring_of(analysis))
-    judged = store.frame(
-        sa.select(findings.c.score, findings.c.verdict).where(*same, findings.c.verdict.in_([CONFIRMED, BENIGN]))
-    )
-    real = (judged["verdict"] == CONFIRMED).to_numpy()
-    enough = len(real) >= MIN_VERDICTS and 0 < real.sum() < len(real)
-    return Lesson(
-        int(real.sum()),
-        int((~real).sum()),
-        Ranking.of(real, judged["score"].to_numpy()).best_threshold if enough else None,
-    )
-
-
-def labels_from_verdicts(store: Database, analysis: Analysis) -> Ints:
-    """1 in confirmed findings, and 0 in benign ones and where nothing was flagged. Unjudged findings have no label."""
-    labels = np.zeros(analysis.events.table.height, np.int64)
-    labels[analysis.flags.rows] = UNLABELLED
-    for rank, verdict in enumerate(verdicts_of(store, analysis, analysis.findings)["verdict"]):
-        if verdict in (CONFIRMED, BENIGN):
-            labels[analysis.findings.rows(rank)] = verdict == CONFIRMED
-    return labels
