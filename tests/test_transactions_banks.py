@@ -2,12 +2,15 @@
 
 import random
 
+import mt940
 import polars as pl
 import pytest
 
 from core.errors import InputError
 from core.files import InputFile
+from core.kinds.transactions import camt
 from core.kinds.transactions.read import looks_like_transactions, read_transactions
+from core.kinds.transactions.statements import read_statement
 from core.recipe import Reading
 
 OFX = """OFXHEADER:100
@@ -111,13 +114,66 @@ def test_a_bad_entry_costs_one_row(saved):
     assert (intake.events, intake.rejected.height) == (2, 1)
 
 
+def assert_as_the_mt940_library_reads(text):
+    options = mt940.Options(applicant_iban=True, reversal_sign=True, case_insensitive_marks=True)
+    theirs = [entry.data for entry in mt940.models.Transactions(options=options).parse(text)]
+    ours = read_statement("a", text.encode(), "MT940").cells
+    assert ours.select("Date", pl.col("Amount").cast(float), "Payee", "Category").rows() == [
+        (str(data["date"]), float(data["amount"].amount), data.get("applicant_name"), data["id"]) for data in theirs
+    ]
+    memos = [data.get("purpose") or data.get("transaction_details") for data in theirs]
+    assert any(memos)
+    assert all(own == memo.strip() for own, memo in zip(ours["Memo"], memos, strict=True) if memo)
+
+
+def test_mt940_equals_the_library():
+    rng = random.Random(0)
+    pieces = (
+        (":61:",),
+        ("260114", "260230", "240230", "251231"),
+        ("", "0114", "    "),
+        ("C", "D", "RC", "RD", "d", "CR", "DR"),
+        ("12,50", "300,", "0001,5", ",05", "1,234"),
+        ("NTRF", "N051", "FMSC"),
+        ("NONREF", "Ref 7//0724710345313905", "NONREF\nmore"),
+        (
+            "",
+            "\n:86:Rent for\nJanuary",
+            "\n:86:166?00CARD?20EREF+7?21SVWZ+Tea and ca\nke?22s ABWA+Ann?31DE77?32Tea an?3\n3d Co",
+            "\n:86:005?00CARD?20Bus?21 fare",
+        ),
+    )
+    entries = ["".join(map(rng.choice, pieces)) for _ in range(200)]
+    assert_as_the_mt940_library_reads(MT940.replace(":62F:", "\n".join([*entries, ":62F:"])))
+
+
+@pytest.mark.realdata
+def test_public_mt940_equals_the_library(public_data):
+    assert_as_the_mt940_library_reads((public_data / "transactions/exports/sepa_mt940.sta").read_text())
+
+
+@pytest.mark.parametrize("chunk_bytes", [1, 50, 1 << 14])
+def test_camt_keeps_each_account_wherever_the_chunks_end(monkeypatch, chunk_bytes):
+    monkeypatch.setattr(camt, "CHUNK_BYTES", chunk_bytes)
+    statement = CAMT[CAMT.index("<Stmt>") : CAMT.index("</BkTo")]
+    batch = "<NtryDtls><TxDtls/><TxDtls><RltdPties><Cdtr><Nm>Tea</Nm></Cdtr></RltdPties></TxDtls></NtryDtls></Ntry>"
+    text = CAMT.replace(statement, statement + statement.replace("77", "88").replace("</Ntry>", batch, 1))
+    cells = read_statement("a", text.encode(), "CAMT").cells
+    assert cells["Account"].to_list() == ["77"] * 3 + ["88"] * 3
+    assert cells["Payee"].to_list() == [None, None, None, "Tea", None, None]
+    if chunk_bytes == 1:
+        monkeypatch.setattr(camt, "MAX_ENTRY_TAGS", 15)
+        with pytest.raises(InputError, match="limit"):
+            read_statement("a", text.encode(), "CAMT")
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         (CAMT.replace("?><", '?><!DOCTYPE d [<!ENTITY a "b">]><'), "DOCTYPE"),
         (CAMT[:-9], "cut short"),
         (OFX[:-30], "cut short"),
-        (CAMT.replace("<Stmt>", "<a>" * 99), "limit"),
+        (CAMT.replace("<Stmt>", "<a>" * 99 + "</a>" * 99 + "<Stmt>"), "limit"),
     ],
 )
 def test_refusals(saved, text, cause):
