@@ -11,28 +11,23 @@ from .files import PathName, replacing
 FORMULA_START = r"^\s*[=+\-@]|^[\t\r]"
 
 
-def _iso_times(times: pl.Series) -> pl.Series:
-    """Formatting each day and each second of the day once is several times faster than formatting every row."""
-    if times.is_empty() or times.has_nulls() or (times.dt.microsecond() != 0).any():
-        return times.dt.strftime("%Y-%m-%dT%H:%M:%S%.fZ")
-    parts = []
-    for part, form in ((times.dt.date(), "%Y-%m-%dT"), (times.dt.time(), "%H:%M:%SZ")):
-        distinct = part.unique()
-        parts.append(part.replace_strict(distinct, distinct.dt.strftime(form), return_dtype=pl.String))
-    return parts[0] + parts[1]
-
-
-def _inert(text: pl.Series) -> pl.Series:
+def _inert(text: pl.Expr) -> pl.Expr:
     """An apostrophe keeps a spreadsheet from running a cell such as =1+1."""
-    risky = text.str.contains(FORMULA_START)
-    return text.zip_with(~risky.fill_null(False), "'" + text) if risky.any() else text
+    text = text.cast(pl.String)
+    return pl.when(text.str.contains(FORMULA_START)).then("'" + text).otherwise(text).name.keep()
 
 
 def _write(table: pl.DataFrame, target: Path | io.BytesIO) -> None:
-    texts = table.select(cs.string() | cs.enum() | cs.categorical()).cast(pl.String)
-    safe = table.with_columns(*map(_inert, texts), *map(_iso_times, table.select(cs.datetime())))
-    safe.columns = _inert(pl.Series(table.columns)).to_list()
-    safe.write_csv(target)
+    def runs(text: pl.Expr) -> pl.Expr:
+        return text.cast(pl.String).str.contains(FORMULA_START).any()
+
+    risky = table.select(runs(cs.string()), runs((cs.enum() | cs.categorical()).unique()))
+    safe = table.with_columns(
+        *(_inert(pl.nth(table.get_column_index(column.name))) for column in risky if column.item()),
+        cs.datetime().dt.replace_time_zone(None),
+    )
+    safe.columns = pl.DataFrame({"name": table.columns}).select(_inert(pl.col("name"))).to_series().to_list()
+    safe.write_csv(target, datetime_format="%FT%T%.fZ")
 
 
 def csv_bytes(table: pl.DataFrame) -> bytes:

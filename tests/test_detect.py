@@ -9,7 +9,7 @@ from core.detect import cluster, neighbours, thresholds
 from core.detect.projection import Projection
 from core.detect.scale import Scaler
 from core.recipe import Flag
-from core.timeline import NONE, Timeline
+from core.timeline import NONE, Timeline, totals_by
 
 
 def blobs(n_blobs, size=400):
@@ -87,6 +87,18 @@ def test_the_suggested_threshold_is_no_fixed_share():
     assert (ordinary > thresholds.suggest_threshold(ordinary)).sum() <= 3
     mixed = np.append(ordinary, np.full(40, 30.0))
     assert 40 <= (mixed > thresholds.suggest_threshold(mixed)).sum() <= 43
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_timeline_in_any_order_and_by_several_keys_equals_one_in_time_order(shuffled):
+    rng = np.random.default_rng(4)
+    seconds, keys, values = np.sort(rng.integers(500, size=300)), rng.integers(3, size=(3, 300)), rng.normal(size=300)
+    rows = rng.permutation(300) if shuffled else np.arange(300)
+    plain = Timeline(seconds, keys.T @ [9, 3, 1])
+    other = Timeline(seconds[rows], *keys[:, rows] << 28, in_time=np.argsort(rows))
+    assert (other.before(values[rows]) == plain.before(values)[rows]).all()
+    assert (other.total(values[rows]) == totals_by(keys.T @ [9, 3, 1], values)[rows]).all()
+    assert (other.changes() == (plain.previous() == NONE)[rows]).all()
 
 
 def test_timeline_counts_equal_loops():

@@ -97,8 +97,10 @@ def read_table(text: Text, roles: Sequence[Role] = (), dialect: Dialect | None =
     columns = [str(at) for at in range(layout.width)]
     rows = split_rows(text, layout.lines_above, layout.dialect, layout.width)
 
-    if not text.content.isascii() or any(mark in text.content for mark in b" \t\x00\"'"):
+    if not text.content.isascii() or b"\x00" in text.content:
         rows = rows.with_columns(pl.col(columns).str.strip_chars(_PADDING))
+    elif any(mark in text.content for mark in b" \t\"'"):
+        rows = rows.with_columns(pl.col(columns).str.strip_chars())
     rows = rows.with_columns(pl.col(column).replace("", None) for column in columns if (rows[column] == "").any())
     if all(rows[column].has_nulls() for column in columns):
         rows = rows.filter(pl.any_horizontal(pl.col(columns).is_not_null()))

@@ -50,9 +50,10 @@ def extract(table: pl.DataFrame, recipe: Recipe, memory: Memory | None) -> Event
     history = memory.history if memory else None
     ordered = Ordered.of(table.select(HISTORY_COLUMNS), history, "time", live=bool(memory and memory.live))
     logins = with_local_time(ordered.table, recipe.reading.timezone, recipe.calendar)
-    all_weighed = signs.weigh(Logins.of(logins, hindsight=history is None))
-    weighed = all_weighed.select(signs.SIGNS)[ordered.places]
-    explainer = Explainer(logins, all_weighed)
+    arrays = Logins.of(logins, hindsight=history is None)
+    all_weighed = signs.weigh(arrays)
+    weighed = ordered.new_rows_of(all_weighed.select(signs.SIGNS))
+    explainer = Explainer(logins, all_weighed, arrays.user)
 
     def explain(rows: Ints, counted: Sequence[str] = signs.SIGNS) -> list[str]:
         return explainer.explain(ordered.places[rows], counted)
@@ -67,7 +68,7 @@ def extract(table: pl.DataFrame, recipe: Recipe, memory: Memory | None) -> Event
     def examples(_settings: Training) -> Examples:
         """For learning from the team's verdicts. A model scores without hindsight, so it learns without too."""
         past_only = all_weighed if history is not None else signs.weigh(Logins.of(logins, hindsight=False))
-        columns = _features(table, past_only.select(signs.SIGNS)[ordered.places])
+        columns = _features(table, ordered.new_rows_of(past_only.select(signs.SIGNS)))
         return Examples(
             columns.to_numpy(),
             tuple(columns.columns),

@@ -41,7 +41,7 @@ def _around(logins: Logins, timeline: Timeline, seconds: int, values: Mask) -> I
 def _guessing(logins: Logins, own_address: Timeline, successes_here: Ints, known_network: Mask) -> Sign:
     success, failed, by_user = logins.success, ~logins.success, logins.by_user
     familiar = successes_here > 0
-    streak = logins.by(logins.user, logins.address, successes_here)
+    streak = logins.own(logins.address, successes_here)
 
     # A user's own device retries a stale password for hours, so from a familiar address only a rapid burst counts.
     # With no address there is no telling whose device fails, and only a machine's busy rhythm excuses a long run.
@@ -54,7 +54,7 @@ def _guessing(logins: Logins, own_address: Timeline, successes_here: Ints, known
     # A guesser may rotate through addresses. A typo or a success far from all of them is the owner's.
     typo = (streak.following(success) != NONE) & (here <= TYPOS) if logins.hindsight else np.zeros(len(here), bool)
     by_stranger = failed & ~known_network & ~typo
-    from_provider = _around(logins, logins.by(logins.user, logins.provider), 6 * HOUR, failed & ~known_network)
+    from_provider = _around(logins, logins.own(logins.provider), 6 * HOUR, failed & ~known_network)
     # Machines on the open internet see endless guesses at names that nobody has.
     real_account = logins.seen(success, by_user) + success > 0
     from_anywhere = _around(logins, by_user, 6 * HOUR, by_stranger) * by_stranger * real_account
@@ -78,7 +78,7 @@ def _spraying(logins: Logins, source: Ints, own_source: Timeline, familiar: Mask
 
 def weigh_failures(logins: Logins) -> tuple[Sign, Sign]:
     """Guessing, and spraying."""
-    own_address, own_network = logins.by(logins.user, logins.address), logins.by(logins.user, logins.network)
+    own_address, own_network = logins.own(logins.address), logins.own(logins.network)
     successes_here, known_network = own_address.before(logins.success), own_network.before(logins.success) > 0
     from_address, tried_here = _spraying(logins, logins.address, own_address, successes_here > 0)
     from_network, tried_nearby = _spraying(logins, logins.network, own_network, known_network)

@@ -1,4 +1,4 @@
-"""Logins as arrays in time order, and the counting that every sign of trouble shares."""
+"""Logins as arrays, and the counting that every sign of trouble shares."""
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -8,14 +8,15 @@ import numpy as np
 import polars as pl
 
 from ...arrays import Floats, Ints, Mask, Numbers
-from ...timeline import DAY, HOUR, NONE, Timeline, codes
+from ...timeline import DAY, HOUR, Timeline, codes, stable_order, totals_by
 from .places import network_of
 
 
 def ramp(values: Numbers, start: float, end: float) -> Floats:
     """0 up to `start`, 1 from `end`, and a straight line between. `end` may be the smaller."""
-    rising: Floats = ((values - start) / (end - start)).clip(0, 1)
-    return rising
+    rising: Floats = np.subtract(values, start, dtype=np.float32)
+    rising /= end - start
+    return rising.clip(0, 1, out=rising)
 
 
 @dataclass(frozen=True)
@@ -36,50 +37,56 @@ class Logins:
     country_names: list[str | None]
     hindsight: bool
     """Whether later logins may excuse or confirm earlier ones. A saved model scores without it, as a live feed must."""
+    in_time: Ints | None = None
+    """The rows in time order, if they are not."""
 
     @classmethod
     def of(cls, table: pl.DataFrame, *, hindsight: bool) -> "Logins":
         local = table["local"].dt.epoch("s").to_numpy()
-        address = codes(table["source_ip"])
+        address = codes(table["source_ip"]).astype(np.int32)
         addresses = pl.concat(
             [pl.Series([None], dtype=pl.String), table["source_ip"].drop_nulls().unique(maintain_order=True)]
         )
         return cls(
             seconds=table["seconds"].to_numpy(),
-            day=local // DAY,
+            day=(local // DAY).astype(np.int32),
             hour=local % DAY / HOUR,
             day_off=table["day_off"].to_numpy(),
             office_hours=table["office_hours"].to_numpy(),
             success=table["success"].to_numpy(),
-            user=codes(table["account"]),
+            user=codes(table["account"]).astype(np.int32),
             address=address,
-            network=codes(network_of(addresses, wide=False))[address],
-            provider=codes(network_of(addresses, wide=True))[address],
-            country=codes(table["country"]),
+            network=codes(network_of(addresses, wide=False)).astype(np.int32)[address],
+            provider=codes(network_of(addresses, wide=True)).astype(np.int32)[address],
+            country=codes(table["country"]).astype(np.int32),
             country_names=[None, *table["country"].drop_nulls().unique(maintain_order=True)],
             hindsight=hindsight,
         )
 
-    def only(self, rows: Mask) -> "Logins":
+    def only(self, wanted: Mask) -> tuple["Logins", Ints]:
+        """Some of the logins, user by user, which keeps most counting within the processor's cache; and their rows."""
+        rows = np.flatnonzero(wanted)
+        order = stable_order(self.user[rows])
+        rows, in_time = rows[order], np.empty_like(order)
+        in_time[order] = np.arange(len(order))
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}
         kept: dict[str, Any] = {name: array[rows] for name, array in arrays.items() if isinstance(array, np.ndarray)}
-        return replace(self, **kept)
+        return replace(self, **kept, in_time=in_time), rows
 
     def by(self, *keys: Ints) -> Timeline:
-        return Timeline(self.seconds, *keys)
+        """Across users."""
+        return Timeline(self.seconds, *keys, in_time=self.in_time)
+
+    def own(self, *keys: Ints) -> Timeline:
+        """Within each user."""
+        return Timeline(self.seconds, self.user, *keys)
 
     @cached_property
     def by_user(self) -> Timeline:
-        return self.by(self.user)
-
-    @cached_property
-    def by_user_day(self) -> Timeline:
-        return self.by(self.user, self.day - self.day.min())
+        return self.own()
 
     def first_of_day(self, timeline: Timeline) -> Mask:
-        previous = timeline.previous()
-        first: Mask = (previous == NONE) | (self.day[previous] != self.day)
-        return first
+        return timeline.changes(self.day)
 
     @cached_property
     def opens_day(self) -> Mask:
@@ -96,12 +103,14 @@ class Logins:
     def days_known(self) -> Ints:
         return self.earlier_days(self.by_user)
 
-    def seen(self, values: Numbers, timeline: Timeline | None = None) -> Numbers:
-        """The sum over the group's (or everyone's) other logins that may be looked at."""
-        if timeline is None:
-            running: Numbers = (values.sum() if self.hindsight else values.cumsum()) - values.astype(float)
-            return running
-        return timeline.total(values) - values if self.hindsight else timeline.before(values)
+    def seen(self, values: Numbers, group: Timeline | Ints | None = None) -> Numbers:
+        """The sum over the other logins that may be looked at: in a timeline's group, with the same key, or all."""
+        if isinstance(group, Timeline):
+            return group.total(values) - values if self.hindsight else group.before(values)
+        if not self.hindsight:
+            return (self.by() if group is None else self.by(group)).before(values)
+        others: Numbers = (values.sum() if group is None else totals_by(group, values)) - values
+        return others
 
     def ahead(self, seconds: int) -> int:
         return seconds if self.hindsight else 0

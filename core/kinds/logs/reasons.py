@@ -2,7 +2,6 @@
 
 import calendar
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -55,14 +54,17 @@ def usual_hours(hours: Sequence[int], counts: Sequence[int]) -> str | None:
 
 
 class Explainer:
-    def __init__(self, logins: pl.DataFrame, weighed: pl.DataFrame) -> None:
-        """Both tables have a row a login, in time order."""
-        self._logins = logins.hstack(weighed)
+    def __init__(self, logins: pl.DataFrame, weighed: pl.DataFrame, users: Ints) -> None:
+        """Each has a row a login, in time order. `users` numbers the accounts."""
+        self._logins, self._users = logins.hstack(weighed), users
         self._usual: dict[str, str] = {}
 
-    @cached_property
-    def _habits(self) -> pl.DataFrame:
-        ordinary = self._logins.lazy().filter("success", pl.sum_horizontal(signs.SIGNS) < signs.THRESHOLD)
+    def _habits(self, wanted: Ints) -> pl.DataFrame:
+        is_wanted = np.zeros(self._users.max() + 1, bool)
+        is_wanted[wanted] = True
+        theirs = self._logins.select("account", "local", "country", "success", *signs.SIGNS)
+        ordinary = theirs.filter(is_wanted[self._users]).lazy()
+        ordinary = ordinary.filter("success", pl.sum_horizontal(signs.SIGNS) < signs.THRESHOLD)
         by_hour = ordinary.group_by("account", hour=pl.col("local").dt.hour()).len()
         by_country = ordinary.drop_nulls("country").group_by("account", "country").len().sort("len", "country")
         return (
@@ -73,10 +75,13 @@ class Explainer:
             .collect()
         )
 
-    def _learn_usual(self, accounts: pl.Series) -> None:
-        wanted = set(accounts) - self._usual.keys()
-        found = dict.fromkeys(wanted, "")
-        for account, hours, counts, country in self._habits.filter(pl.col("account").is_in(wanted)).iter_rows():
+    def _learn_usual(self, rows: Ints) -> None:
+        accounts = self._logins["account"][rows]
+        unknown = ~accounts.is_in(list(self._usual))
+        if not unknown.any():
+            return
+        found = dict.fromkeys(accounts.filter(unknown), "")
+        for account, hours, counts, country in self._habits(self._users[rows][unknown.to_numpy()]).iter_rows():
             place = f" from {country}" if country else ""
             found[account] = f"usually {usual_hours(hours, counts) or 'at any hour'}{place}"
         self._usual |= found
@@ -148,5 +153,5 @@ class Explainer:
         chosen = self._logins[rows]
         other = self._logins.select(seconds_elsewhere="seconds", country_elsewhere="country")
         chosen = chosen.drop("time").hstack(other[chosen["other_row"].clip(0)])
-        self._learn_usual(chosen["account"].unique())
+        self._learn_usual(rows)
         return [self._sentence(login, used) for login in chosen.iter_rows(named=True)]

@@ -45,12 +45,14 @@ def _chance_of(logins: Logins, happened: Numbers, usual_rate: float) -> Floats:
     counted, settled = happened * (logins.days_known >= 1), logins.days_known >= 5
     own = logins.seen(counted, logins.by_user)
     # People whose address never changes are judged by each other, not by those whose address changes daily.
-    peers = logins.by(np.digitize(own, [0.5, 1.5, 4.5]))
+    peers = np.add(own >= 0.5, own >= 1.5, dtype=np.int64) + (own >= 4.5)
     peer_days = logins.seen(logins.opens_day & settled, peers)
     everyone = (logins.seen(counted * settled, peers) + 50 * usual_rate) / (peer_days + 50)
     days = logins.seen(logins.opens_day, logins.by_user)
-    chance: Floats = (own + PRIOR_DAYS * everyone) / (days + PRIOR_DAYS) + 0.5 / (1 + logins.days_known) ** 3
-    return chance.clip(1e-6, 1)
+    chance: Floats = (own + PRIOR_DAYS * everyone) / (days + PRIOR_DAYS) + 0.5 / (1.0 + logins.days_known) ** 2 / (
+        1 + logins.days_known
+    )
+    return chance.astype(np.float32).clip(1e-6, 1)
 
 
 def _takes_turns(logins: Logins, own_provider: Timeline, private: Mask) -> Floats:
@@ -69,16 +71,12 @@ def _takes_turns(logins: Logins, own_provider: Timeline, private: Mask) -> Float
 
 def weigh_networks(logins: Logins) -> Networks:
     known = logins.address > 0
-    own_network, own_provider = logins.by(logins.user, logins.network), logins.by(logins.user, logins.provider)
-    new_network = known & (own_network.previous() == NONE)
-    new_provider = known & (own_provider.previous() == NONE)
+    own_network, own_provider = logins.own(logins.network), logins.own(logins.provider)
+    new_network = known & own_network.changes()
+    new_provider = known & own_provider.changes()
     provider_day, network_day = logins.first_of_day(own_provider), logins.first_of_day(own_network)
-    provider_days_by_colleagues = logins.seen(provider_day, logins.by(logins.provider)) - logins.seen(
-        provider_day, own_provider
-    )
-    network_days_by_colleagues = logins.seen(network_day, logins.by(logins.network)) - logins.seen(
-        network_day, own_network
-    )
+    provider_days_by_colleagues = logins.seen(provider_day, logins.provider) - logins.seen(provider_day, own_provider)
+    network_days_by_colleagues = logins.seen(network_day, logins.network) - logins.seen(network_day, own_network)
     strange, communal = ramp(provider_days_by_colleagues, 8, 2), ramp(network_days_by_colleagues, 5, 30)
 
     at_new_network = -np.log(_chance_of(logins, new_network, 0.1))
@@ -88,7 +86,7 @@ def weigh_networks(logins: Logins) -> Networks:
     first_impression = own_provider.total(at_first_sight)
 
     days_there = logins.earlier_days(own_provider)
-    unfamiliar = np.exp(-days_there / 4) * known
+    unfamiliar = np.exp(days_there / -4, dtype=np.float32) * known
     # A network that the user goes on using for weeks was a new home or phone.
     adopted = ramp(own_provider.total(provider_day), 7, 12) if logins.hindsight else 0
     surprise = np.maximum(first_impression * (days_there == 0), 0.7 * at_new_network * new_network)
@@ -114,12 +112,13 @@ def _stay_ends(logins: Logins, located: Mask) -> tuple[Ints, Ints, Ints, Ints]:
     return previous[first], first, last, following[last]
 
 
-def _working_hours(logins: Logins) -> Floats:
-    """A clock that stands still on days off, and on days when nobody logged in."""
+def _working_hours_away(logins: Logins, came_from: Ints, first: Ints, went_to: Ints) -> tuple[Floats, Floats]:
+    """Before a stay, and in all. Everyone is missing on days off, and on days when nobody logged in."""
     day = logins.day - logins.day.min()
     working = np.bincount(day, ~logins.day_off) > 0
-    clock: Floats = 24 * (working.cumsum() - working)[day] + logins.hour * working[day]
-    return clock
+    clock = 24 * (working.cumsum() - working)[day] + logins.hour * working[day]
+    before = np.where(came_from == NONE, np.inf, clock[first] - clock[came_from]).astype(np.float32)
+    return before, before + np.where(went_to == NONE, np.inf, clock[went_to] - clock[first]).astype(np.float32)
 
 
 def weigh_countries(logins: Logins, networks: Networks) -> Countries:
@@ -127,25 +126,22 @@ def weigh_countries(logins: Logins, networks: Networks) -> Countries:
     by_user, seconds = logins.by_user, logins.seconds
     came_from, first, last, went_to = _stay_ends(logins, located)
     hours_to_arrive, hours_to_leave = by_user.since(came_from)[first] / HOUR, by_user.since(went_to)[last] / HOUR
-    stay_hours = (seconds[last] - seconds[first]) / HOUR
+    stay_hours = by_user.since(first)[last] / HOUR
 
     country = logins.country * located
-    flight_hours = border_distances_km(logins.country_names[:MAX_COUNTRIES]) / FLIGHT_KM_PER_HOUR
+    flight_hours = border_distances_km(logins.country_names[:MAX_COUNTRIES]).astype(np.float32) / FLIGHT_KM_PER_HOUR
     flight_hours += flight_hours.clip(max=1)
     too_fast_in = ramp(flight_hours[country, country[came_from]] / (hours_to_arrive + 0.01), 0.9, 1.6)
     too_fast_out = ramp(flight_hours[country, country[went_to]] / (hours_to_leave + 0.01), 0.9, 1.6)
 
-    own_country = logins.by(logins.user, country)
+    own_country = logins.own(country)
     days_there = logins.earlier_days(own_country)
     at_home = ramp(days_there[first] / np.maximum(logins.days_known[first], 1), 0.15, 0.4)
-    novelty = located * (came_from != NONE) * np.exp(-days_there[first] / 5) * (1 - at_home)
+    novelty = located * (came_from != NONE) * np.exp(days_there[first] / -5, dtype=np.float32) * (1 - at_home)
     doubt = np.maximum(novelty, networks.unfamiliar * (1 - at_home)) * (1 - networks.communal)
 
     # A traveller is missing from home for days. With a stolen password, life at home goes on.
-    # Everyone is missing over a weekend, so only working days count.
-    clock = _working_hours(logins)
-    missing_before = np.where(came_from == NONE, np.inf, clock[first] - clock[came_from])
-    missing_hours = missing_before + np.where(went_to == NONE, np.inf, clock[went_to] - clock[first])
+    missing_before, missing_hours = _working_hours_away(logins, came_from, first, went_to)
     absent = np.where(went_to == NONE, ramp(missing_before, 3, 18), ramp(missing_hours, 30, 100))
     trip = np.maximum(ramp(stay_hours, 8, 20) * ramp(missing_hours, 22, 40), 0.8 * absent) * (1 - too_fast_in)
     trip *= located * (came_from != NONE) * (1 - at_home)
@@ -159,7 +155,7 @@ def weigh_countries(logins: Logins, networks: Networks) -> Countries:
     hop_days = by_user.before(logins.first_of_day(own_country) & (too_fast_in > 0.5) & (at_home < 0.5))
     confidence = ramp(logins.days_known, 0, 5) * ramp(hop_days, 10, 3)
 
-    countries_before = by_user.before(located & (own_country.previous() == NONE))[first]
+    countries_before = by_user.before(located & own_country.changes())[first]
     points = 7 * novelty * (1 - trip) * (1 - networks.communal) * ramp(countries_before, 12, 3) * confidence
     other_row = np.where(hours_to_leave < hours_to_arrive, went_to, came_from)
     return Countries(points, 7 * hop * doubt * confidence, trip, days_there == 0, np.where(located, other_row, NONE))
