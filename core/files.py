@@ -14,6 +14,8 @@ from .errors import InputError
 PathName = str | PathLike[str]
 TEMPLATE_FOLDER = "templates/"
 """Files under this name are what to look for, and not where to look."""
+PARTITION_MARKERS = ("_SUCCESS", "_metadata", "_common_metadata")
+"""What Spark and Dask write beside the partitions."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ def collect(paths: Iterable[PathName]) -> list[InputFile]:
             found.append(InputFile.at(path))
             continue
         below = {child: child.relative_to(path) for child in sorted(path.rglob("*")) if child.is_file()}
+        below = {child: name for child, name in below.items() if child.name not in PARTITION_MARKERS}
         visible = {child: name for child, name in below.items() if not any(part.startswith(".") for part in name.parts)}
         if not visible:
             raise InputError(f"{path}: the folder holds no files. Name a file, or a folder with files in it.")
