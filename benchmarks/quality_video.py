@@ -16,11 +16,12 @@ from core.kinds.video import head, weights, xclip
 from core.kinds.video.decode import Picture
 from core.kinds.video.head import THRESHOLD, Heads
 from core.kinds.video.judges import VAIN_LOOKS, Gate, NetworkJudge
-from core.kinds.video.measure import windows
+from core.kinds.video.measure import quietly, windows
+from core.kinds.video.spans import spans
 
 from .report import print_table
 from .speed_video import CALM, pictures
-from .train_video_heads import CLIPS, N_MOTION, Rows, clip_rows, fit_heads, fit_svm, labels, measured, quietly
+from .train_video_heads import CLIPS, N_MOTION, Rows, clip_rows, fit_heads, fit_svm, labels, measured
 
 Row = dict[str, object]
 REPEATS = 5
@@ -118,7 +119,7 @@ def spliced(rows: Rows) -> Iterator[Row]:
             yield index / RATE, av.VideoFrame.from_ndarray(picture, "bgr24")
 
     scores: dict[str, list[float]] = {}
-    for window in windows(feed(), NetworkJudge(heads, weights.load(xclip.XCLIP, quietly), (), False), ahead=2):
+    for window in windows(spans(feed()), NetworkJudge(heads, weights.load(xclip.XCLIP, quietly), (), False), ahead=2):
         # The change of picture at a window's first frame belongs to it, and so does the cut back from a fight.
         inside = set(shown[max(0, round(window.start_s * RATE) - 1) : round(window.end_s * RATE)])
         what = next((name for name in [*(path.name for path in fights), "light", "cut"] if name in inside), "calm")

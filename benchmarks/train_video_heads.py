@@ -14,14 +14,14 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.svm import SVC
 
-from core.arrays import Floats, Ints, Mask, Numbers, Tick, no_tick
+from core.arrays import Floats, Ints, Mask, Numbers
 from core.detect.scale import Scaler
 from core.files import InputFile
 from core.kinds.video import head, weights, xclip
 from core.kinds.video.graph import Graph
 from core.kinds.video.head import Head, Heads
-from core.kinds.video.judges import NetworkJudge
-from core.kinds.video.measure import Method, Windows, measure
+from core.kinds.video.judges import Method, NetworkJudge, Options
+from core.kinds.video.measure import Windows, measuring, quietly
 from core.kinds.video.motion import MOTION_NAMES
 from core.learn.classifiers import SupportVectors, soft_scores
 
@@ -55,15 +55,11 @@ class Rows:
         return Rows(self.features[rows], self.clips[rows], self.fights[rows], self.groups[rows])
 
 
-def quietly(_task: str) -> Tick:
-    return no_tick
-
-
 def measured(
     path: Path, method: Method = "default", gamma: float = 1.5, *, thorough: bool = False, network: bool = True
 ) -> Windows:
     file = InputFile.at(path)
-    found = measure(file, method=method, gamma=gamma, zones=(), network=network, thorough=thorough, begin=quietly)
+    found = measuring(file, Options(method, gamma, network=network, thorough=thorough))()
     if network and found.model == "motion only":
         raise SystemExit(found.notes[0])
     return found

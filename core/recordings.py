@@ -1,13 +1,12 @@
 """Kinds whose files are recordings: each file's label, from labels.csv or from its folder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePosixPath
 from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
-from . import spread
 from .arrays import Ints
 from .errors import InputError
 from .files import InputFile
@@ -129,20 +128,15 @@ def unknown_classes(labels: pl.Series, classes: Sequence[str]) -> list[str]:
 
 
 def read_each(
-    files: Sequence[InputFile],
-    read: Callable[[InputFile], Result],
-    keep: Callable[[InputFile, Callable[[], Result]], Result] = lambda _, result: result(),
+    files: Sequence[InputFile], results: Iterable[Callable[[], Result]]
 ) -> tuple[dict[InputFile, Result], list[Intake]]:
-    """A file that was named must be readable. One that only lay in a folder or an archive is rejected, and counted.
-
-    `read` may run on a worker. `keep` runs here, and may give an earlier result in its place.
-    """
+    """A file that was named must be readable. One that only lay in a folder or an archive is rejected, and counted."""
     found: dict[InputFile, Result] = {}
     passed_over: list[Intake] = []
     errors: list[InputError] = []
-    for file, result in zip(files, spread.per_file(read, files), strict=True):
+    for file, result in zip(files, results, strict=True):
         try:
-            found[file] = keep(file, result)
+            found[file] = result()
         except InputError as error:
             if not file.among_others:
                 raise

@@ -14,7 +14,7 @@ from core.detect.reasons import explain_points
 from core.errors import InputError
 from core.findings import Findings
 from core.kinds.video import clips, views
-from core.kinds.video.measure import enhance
+from core.kinds.video.vgg import enhance
 from core.pipeline import Analysis
 from core.recipe import Recipe, Zone
 

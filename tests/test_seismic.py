@@ -183,6 +183,30 @@ def test_chunks_and_files_change_nothing(crisis, tmp_path, monkeypatch):
     np.testing.assert_allclose(one["score"], two["score"], atol=1e-4)
 
 
+@pytest.mark.parametrize("detector", ["combined", "sta_lta"])
+def test_a_record_cut_into_days_has_each_event_once(crisis, monkeypatch, detector):
+    recipe = Recipe().changed(extraction={"detection": {"detector": detector}})
+    whole = scan("seismic", crisis[0], recipe).analysis.events
+    onsets = whole.table["onset"]
+    # So that a midnight falls just after an event's onset.
+    day = next(day for day in range(60_000, 200_000, 10) if 0 < -onsets[10] % day <= 100)
+    monkeypatch.setattr(record, "DAY_SAMPLES", day)
+    monkeypatch.setattr(record, "SHORTEST_DAY", 10_000)
+    cut = scan("seismic", crisis[0], recipe).analysis.events
+    assert len(cut.payload.days) > len(whole.payload.days)
+    assert cut.table["onset", "template", "class"].equals(whole.table["onset", "template", "class"])
+    np.testing.assert_allclose(cut.table["detector_score"], whole.table["detector_score"], rtol=0.05)
+    assert cut.payload.amplitudes["heard_s"].sum() == pytest.approx(whole.payload.amplitudes["heard_s"].sum())
+
+
+def test_a_catalogue_beside_waveforms_is_used_and_not_ignored(tmp_path):
+    catalogue = simulate.earlier_catalogue()
+    catalogue.write_csv(tmp_path / "earlier.csv")
+    summary = scan("seismic", [saved([quakes()], tmp_path / "record"), tmp_path / "earlier.csv"]).summary
+    assert (summary["events"], summary["ignored"]) == (len(ONSETS), 0)
+    assert any(f"{catalogue.height:,} events listed in earlier.csv" in note for note in summary["notes"])
+
+
 def test_the_default_finds_weak_repeats_that_energy_misses(crisis):
     path, truth = crisis
     planted = truth["time"].dt.epoch("ms").to_numpy() / 1000

@@ -1,4 +1,5 @@
 import socket
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -6,13 +7,17 @@ import cv2
 import numpy as np
 import pytest
 
-from core.arrays import no_tick
+from core import spread
 from core.errors import InputError
 from core.files import InputFile
-from core.kinds.video import decode, head, vgg, weights, xclip
+from core.kinds.video import decode, head, judges, measure, vgg, weights, xclip
 from core.kinds.video.decode import frames, open_video, upright
-from core.kinds.video.judges import Gate, MotionJudge, NetworkJudge
-from core.kinds.video.measure import SCENE_NAMES, THRESHOLD, enhance, measure, windows
+from core.kinds.video.head import THRESHOLD
+from core.kinds.video.judges import Gate, MotionJudge, NetworkJudge, Options
+from core.kinds.video.measure import measuring, quietly, windows
+from core.kinds.video.motion import SCENE_NAMES
+from core.kinds.video.spans import spans
+from core.kinds.video.vgg import enhance
 
 
 def texture(seed, height=180, width=320):
@@ -57,9 +62,8 @@ def film(path, scene, seconds=4, rate=25, codec="libx264", layout="yuv420p", tim
     return InputFile.at(path)
 
 
-def measured(file, **changes):
-    options = {"method": "default", "gamma": 1.5, "zones": (), "network": False, "thorough": False}
-    return measure(file, **options | {"begin": lambda _task: no_tick} | changes)
+def measured(file, begin=quietly, **changes):
+    return measuring(file, Options(**{"network": False} | changes), begin)()
 
 
 def column(found, name):
@@ -108,6 +112,33 @@ def test_a_short_remainder_joins_the_last_window(tmp_path, seconds, ends):
     found = measured(film(tmp_path / "a.mp4", walk, seconds))
     assert found.end_s == pytest.approx(ends, abs=0.05)
     assert np.isfinite(found.scene).all()
+
+
+def assert_same(one, other):
+    for name, value in vars(one).items():
+        np.testing.assert_array_equal(value, getattr(other, name), name)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "ticks", "kept"),
+    [
+        ("a.mp4", "libx264", range(410), 1),
+        ("a.avi", "libx264", range(410), 1),
+        ("gap.mkv", "libx264", [*range(99), *range(330, 450)], 1),
+        ("cut.mkv", "mpeg4", range(500), 0.7),
+        ("cut.avi", "mpeg4", range(500), 0.7),
+    ],
+)
+def test_segments_change_nothing(tmp_path, monkeypatch, name, codec, ticks, kept):
+    def prepare(stream):
+        stream.codec_context.gop_size = 35
+        stream.codec_context.options = {"preset": "superfast"} if codec == "libx264" else {}
+
+    file = film(tmp_path / name, lambda t: walk(t)[::2, ::2], codec=codec, times=ticks, prepare=prepare)
+    file.path.write_bytes(file.path.read_bytes()[: round(kept * file.path.stat().st_size)])
+    whole = measured(file)
+    monkeypatch.setattr(measure, "SEGMENT_S", 4.0)
+    assert_same(measured(file), whole)
 
 
 def test_slow_and_uneven_frame_rates(tmp_path):
@@ -221,7 +252,7 @@ def test_a_tick_cancels(tmp_path):
 
 def test_a_live_feed_is_scored_as_it_comes():
     feed = live(walk, 100)
-    assert next(windows(feed, MotionJudge(head.shipped()))).end_s == 2
+    assert next(windows(spans(feed), MotionJudge(head.shipped()))).end_s == 2
     assert next(feed)[0] < 3.5
 
 
@@ -239,12 +270,35 @@ def test_the_gate_spares_the_network_and_thorough_changes_no_score():
         network = FakeNetwork()
         judge = NetworkJudge(head.shipped(), network, (), thorough)
         feed = live(lambda t: still(t) if t < 4 else scuffle(t), 6)
-        return [window.verdict for window in windows(feed, judge)], network.calls
+        return [window.verdict for window in windows(spans(feed), judge)], network.calls
 
     (quick, quick_calls), (full, full_calls) = verdicts(False), verdicts(True)
     assert (quick_calls, full_calls) == (1, 3)
     assert [each.violence for each in quick] == [each.violence for each in full]
     assert all(np.isfinite(each.features).all() for each in full)
+
+
+def test_segments_that_start_at_once_pass_the_same_gate(tmp_path, monkeypatch):
+    network = FakeNetwork()
+    calm = replace(head.shipped(), network=head.Head(np.zeros_like(head.shipped().network.weights), -9.0))
+    file = film(tmp_path / "a.mp4", lambda t: walk(t * (1 + t / 9))[::2, ::2], 32, rate=5)
+    odds = calm.motion.odds(measured(file).features)
+    calm = replace(calm, gate=odds.min())
+    monkeypatch.setattr(judges, "VAIN_LOOKS", 5)
+    monkeypatch.setattr(weights, "load", lambda *_: network)
+    for module in (judges, measure):
+        monkeypatch.setattr(module, "shipped", lambda: calm)
+    whole, looks = measured(file, network=True), network.calls
+    assert 0 < looks < len(odds)
+    monkeypatch.setattr(measure, "SEGMENT_S", 4.0)
+    assert_same(measured(file, network=True), whole)
+    assert network.calls == 2 * looks
+    monkeypatch.setattr(spread, "gathered", lambda waiting: [held.get() for held in waiting])
+    assert_same(measured(file, network=True), whole)
+    assert network.calls > 3 * looks
+    # Segments that look at nothing leave every look to be fetched afterwards.
+    monkeypatch.setattr(measure, "choose_judge", lambda options, _, begin: judges.choose_judge(options, 5, begin))
+    assert_same(measured(file, network=True), whole)
 
 
 def test_the_gate_rises_on_a_busy_camera_but_not_in_a_fight():

@@ -7,6 +7,7 @@ from ...charts.style import GUIDE, ORDINARY, Trace, axis, cluster_colour, dates,
 from ...pipeline import Analysis
 from ...recipe import Activity
 from .activity import LEVELS, UNKNOWN, level_name
+from .catalogue import JOULES
 from .status import counted_events, survey
 
 LEVEL_COLOURS = {UNKNOWN: "#A9AFB8", 0: "#44AA99", 1: "#DDB84A", 2: "#E58A1F", 3: "#B2182B"}
@@ -65,7 +66,7 @@ def by_class_chart(analysis: Analysis, *, energy: bool) -> go.Figure:
     commonest = (
         events["class"].value_counts().sort("count", "class", descending=True)["class"].head(SHOWN_CLASSES - 1).sort()
     )
-    value = (10 ** (1.5 * pl.col("magnitude").clip(-5, 10) + 4.8)).sum() if energy else pl.len()
+    value = JOULES.sum() if energy else pl.len()
     named = pl.when(pl.col("class").is_in(commonest.implode())).then("class").otherwise(pl.lit("others"))
     totals = events.group_by(named, "day").agg(value=value).sort("class", "day")
     traces = [

@@ -1,19 +1,25 @@
 """Detected events as a table, and that table by day."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from ... import spread
 from ...arrays import Floats, Ints
+from ...spread import Held
 from ...timeline import DAY
 from . import classes, features, magnitude
 from .detectors import Detected, Pick
-from .record import Stretch, Track
+from .record import Day, Stretch, Track
+from .search import Located, for_each
 from .signals import CURVE_RATE, RATE, STEP
 
+JOULES = 10 ** (1.5 * pl.col("magnitude").clip(-5, 10) + 4.8)
 STATIONS_AN_EVENT = 8
 SCHEMA = pl.Schema(
     {
@@ -32,68 +38,66 @@ SCHEMA = pl.Schema(
 
 
 @dataclass(frozen=True)
-class Located:
-    """An event and the waveforms around it."""
-
-    stretch: Stretch = field(metadata={"owned": False})
-    pick: Pick
-    stop: int | None = None
-    """Where the next event begins."""
-
-    def tracks(self) -> list[Track]:
-        """Those with data at the onset, clearest first."""
-        step = self.pick.onset // STEP
-
-        def clarity(track: Track) -> float:
-            before, after = track.energy[max(0, step - 60) : step + 1], track.energy[step : step + 30 * CURVE_RATE]
-            return float(after.max(initial=0) / (np.median(before) + 1e-4 * after.max(initial=0) + track.floor))
-
-        heard = [track for track in self.stretch.tracks if track.valid[step : step + 5 * CURVE_RATE].any()]
-        return sorted(heard or self.stretch.tracks, key=clarity, reverse=True)[:STATIONS_AN_EVENT]
-
-    def windows(self) -> list[Floats]:
-        return [features.window(track, self.pick.onset, self.stop) for track in self.tracks()]
+class Searched:
+    stretch: Stretch
+    curve: Floats
 
 
 @dataclass(frozen=True)
 class Survey:
     """All that the views need beyond the events' table."""
 
-    detected: Sequence[Detected]
+    days: Sequence[Day]
+    found: Sequence[Held[Detected]]
     located: Sequence[Located]
     listed: pl.DataFrame | None
     """A catalogue that came with waveforms. It is history for the activity level."""
     amplitudes: pl.DataFrame | None
     official: pl.DataFrame | None
 
+    @property
+    def detected(self) -> list[Searched]:
+        """With every sample, so only for charts."""
+        return [Searched(day.stretch.get(), one.get().curve) for day, one in zip(self.days, self.found, strict=True)]
+
+
+def clearest_tracks(stretch: Stretch, pick: Pick) -> list[Track]:
+    """Those with data at the onset, clearest first."""
+    step = pick.onset // STEP
+
+    def clarity(track: Track) -> float:
+        before, after = track.energy[max(0, step - 60) : step + 1], track.energy[step : step + 30 * CURVE_RATE]
+        return float(after.max(initial=0) / (np.median(before) + 1e-4 * after.max(initial=0) + track.floor))
+
+    heard = [track for track in stretch.tracks if track.valid[step : step + 5 * CURVE_RATE].any()]
+    tracks = heard or list(stretch.tracks)
+    return tracks if len(tracks) == 1 else sorted(tracks, key=clarity, reverse=True)[:STATIONS_AN_EVENT]
+
+
+def windows(stretch: Stretch, pick: Pick) -> list[Floats]:
+    return [features.window(track, pick.onset, pick.until) for track in clearest_tracks(stretch, pick)]
+
+
+def _described(
+    stretch: Stretch, pick: Pick, inventories: list[Any], distance_km: float | None
+) -> tuple[tuple[object, ...], Floats]:
+    """A row of `SCHEMA`, and the plain features."""
+    track, onset = clearest_tracks(stretch, pick)[0], stretch.start + pick.onset
+    source = next((piece.source for piece in track.pieces if piece.stop > onset), track.pieces[-1].source)
+    amplitude = float(np.abs(track.cut(pick.onset, min(pick.onset + 30 * RATE, pick.until or 1 << 62) + 1)).max())
+    local = magnitude.local(track, pick.onset, onset / RATE, inventories, distance_km) if distance_km else None
+    found = pick.score, pick.stations, pick.template, pick.correlation, pick.by_template_alone
+    plain = features.plain(features.window(track, pick.onset, pick.until))
+    return (source, onset, track.channel, *found, amplitude, local), plain
+
 
 def describe(
     events: Sequence[Located], inventories: list[Any], distance_km: float | None
 ) -> tuple[pl.DataFrame, Floats]:
     """The events' table, and their plain features at the clearest station."""
-    rows, plain = [], np.empty((len(events), len(features.PLAIN)), np.float32)
-    for number, event in enumerate(events):
-        pick, track, onset = event.pick, event.tracks()[0], event.stretch.start + event.pick.onset
-        plain[number] = features.describe(features.window(track, pick.onset, event.stop)[None])[
-            0, : len(features.PLAIN)
-        ]
-        source = next((piece.source for piece in track.pieces if piece.stop > onset), track.pieces[-1].source)
-        amplitude = float(np.abs(track.cut(pick.onset, min(pick.onset + 30 * RATE, event.stop or 1 << 62) + 1)).max())
-        local = magnitude.local(track, pick.onset, onset / RATE, inventories, distance_km) if distance_km else None
-        rows.append(
-            (
-                source,
-                onset,
-                track.channel,
-                pick.score,
-                pick.stations,
-                pick.template,
-                pick.correlation,
-                pick.by_template_alone,
-                amplitude,
-                local,
-            )
-        )
+    described = for_each(events, partial(_described, inventories=inventories, distance_km=distance_km))
+    rows = [row for row, _ in described]
+    plain = np.array([values for _, values in described], np.float32).reshape(-1, len(features.PLAIN))
     frequency, width, _, duration, rise, _, log_snr = plain.T
     table = pl.DataFrame(rows, SCHEMA, orient="row").with_columns(
         pl.Series("class", map(classes.suggest, frequency, width, duration, rise, log_snr), pl.String),
@@ -110,29 +114,52 @@ def describe(
     return table, plain
 
 
-def rsam(stretches: Sequence[Stretch]) -> pl.DataFrame:
-    """The main channel's typical amplitude in each ten minutes, and the seconds for which any station had data."""
-    totals: dict[str, int] = {}
-    for track in (track for stretch in stretches for track in stretch.tracks):
-        totals[track.channel] = totals.get(track.channel, 0) + int(track.valid.sum())
-    main, size, parts = max(totals, key=totals.__getitem__, default=None), 600 * CURVE_RATE, []
-    for stretch in stretches:
-        first, count = stretch.start // STEP, stretch.length // STEP
-        edges: Ints = np.unique(np.append(0, np.arange(-first % size, count, size)))
-        anyone = np.any([track.valid for track in stretch.channels], axis=0)
-        values = np.full(len(edges), np.nan)
-        for track in stretch.tracks:
-            if track.channel == main:
-                heard = np.add.reduceat(track.valid, edges, dtype=np.int32)
-                values = np.where(
-                    heard > 0, np.add.reduceat(np.sqrt(track.energy), edges) / np.maximum(heard, 1), np.nan
-                )
-        times = pl.Series((first + edges) // size * 600_000_000).cast(pl.Datetime("us", "UTC"))
-        parts.append(
-            pl.DataFrame(
-                {"time": times, "rsam": values, "heard_s": np.add.reduceat(anyone, edges, dtype=np.int32) / CURVE_RATE}
-            )
-        )
+@dataclass(frozen=True)
+class Hearing:
+    """What one stretch's channels took in."""
+
+    steps: dict[str, int]
+    """For every channel, how many steps have data."""
+    bins: pl.DataFrame
+    """For each ten minutes: `time`, and `heard_s`, the seconds for which any station had data."""
+    amplitudes: dict[str, Floats]
+    """The typical amplitude in each bin, for the channels that detection uses."""
+
+
+def _hearing(stretch: Stretch) -> Hearing:
+    own, size = slice(stretch.own.start // STEP, stretch.own.stop // STEP), 600 * CURVE_RATE
+    first = stretch.start // STEP + own.start
+    edges: Ints = np.unique(np.append(0, np.arange(-first % size, own.stop - own.start, size)))
+    anyone = np.any([track.valid[own] for track in stretch.channels], axis=0)
+    times = pl.Series((first + edges) // size * 600_000_000).cast(pl.Datetime("us", "UTC"))
+
+    def amplitudes(track: Track) -> Floats:
+        heard = np.add.reduceat(track.valid[own], edges, dtype=np.int32)
+        return np.where(heard > 0, np.add.reduceat(np.sqrt(track.energy[own]), edges) / np.maximum(heard, 1), np.nan)
+
+    return Hearing(
+        {track.channel: int(track.valid[own].sum()) for track in stretch.channels},
+        pl.DataFrame({"time": times, "heard_s": np.add.reduceat(anyone, edges, dtype=np.int32) / CURVE_RATE}),
+        {track.channel: amplitudes(track) for track in stretch.tracks},
+    )
+
+
+def hearings(days: Sequence[Day]) -> list[Hearing]:
+    return list(spread.each(_hearing, [day.stretch for day in days]))
+
+
+def dead_channels(heard: Sequence[Hearing]) -> list[str]:
+    live = {channel for one in heard for channel, steps in one.steps.items() if steps}
+    return sorted({channel for one in heard for channel in one.steps} - live)
+
+
+def rsam(heard: Sequence[Hearing]) -> pl.DataFrame:
+    """The bins, with the amplitude of the channel that has the most data."""
+    totals: Counter[str] = Counter()
+    for one in heard:
+        totals.update({channel: one.steps[channel] for channel in one.amplitudes})
+    main = max(totals, key=totals.__getitem__, default="")
+    parts = [one.bins.with_columns(rsam=one.amplitudes.get(main, np.full(one.bins.height, np.nan))) for one in heard]
     return pl.concat(parts).fill_nan(None)
 
 
@@ -149,9 +176,7 @@ def by_day(events: pl.DataFrame, amplitudes: pl.DataFrame | None, timezone: str)
     """
     day = pl.col("time").dt.convert_time_zone(timezone).dt.date().alias("day")
     # Some catalogues write 0 for a magnitude that was not measured.
-    energy = pl.when((pl.col("magnitude") != 0).any()).then(
-        (10 ** (1.5 * pl.col("magnitude").clip(-5, 10) + 4.8)).sum()
-    )
+    energy = pl.when((pl.col("magnitude") != 0).any()).then(JOULES.sum())
     days = events.group_by(day).agg(pl.col("listed").any(), count=pl.len().cast(pl.Float64), energy=energy)
     if amplitudes is None:
         return days.with_columns(coverage=1.0, rsam=pl.lit(None, pl.Float64)).drop("listed")

@@ -4,7 +4,7 @@ Setting a difference to zero removes a jump without leaving an edge for the filt
 """
 
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -24,9 +24,9 @@ Span = tuple[str, float, float]
 FILLED, SPIKE, CLIPPED, OVERLAP = "Filled or dead", "Spike or step", "Clipped", "Overlap"
 
 
-def scratch(length: int) -> Floats:
-    """Zeros, on disk if they are many."""
-    if length <= IN_MEMORY_SAMPLES:
+def scratch(length: int, among: int = 0) -> Floats:
+    """Zeros, on disk if they, or those that they are `among`, are many."""
+    if max(length, among) <= IN_MEMORY_SAMPLES:
         return np.zeros(length, np.float32)
     with tempfile.TemporaryFile() as file:
         return np.memmap(file, np.float32, "w+", shape=length)
@@ -38,6 +38,7 @@ class Piece:
     source: str
     start: int
     """In samples at `RATE` since 1970."""
+    stop: int
     differences: Floats
     ends: tuple[float, float]
     """The first and last sample, to join it to its neighbours."""
@@ -46,9 +47,19 @@ class Piece:
     """Whether the samples are whole numbers."""
     damage: list[Span]
 
-    @property
-    def stop(self) -> int:
-        return self.start + len(self.differences)
+    def outline(self) -> "Piece":
+        """All but the samples."""
+        return replace(self, differences=np.zeros(0, np.float32))
+
+    def within(self, start: int, stop: int) -> "Piece":
+        first, last = max(start, self.start), min(stop, self.stop)
+        return replace(
+            self,
+            start=first,
+            stop=last,
+            differences=self.differences[first - self.start : last - self.start],
+            damage=[span for span in self.damage if span[2] * RATE >= start and span[1] * RATE <= stop],
+        )
 
 
 def _glitches(differences: Floats) -> Numbers:
@@ -116,4 +127,5 @@ def piece_of(channel: str, source: str, start_s: float, rate: float, samples: Nu
                 )
     counts = samples.dtype.kind in "iu" or bool((samples[:1000] % 1 == 0).all())
     ends = float(samples[0]), float(samples[-1])
-    return Piece(channel, source, round(start_s * RATE), _resampled(differences, rate), ends, rate, counts, damage)
+    start, differences = round(start_s * RATE), _resampled(differences, rate)
+    return Piece(channel, source, start, start + len(differences), differences, ends, rate, counts, damage)

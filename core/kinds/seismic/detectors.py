@@ -1,18 +1,15 @@
 """From waveforms to events. Every detector gives a curve on which 1 is its trigger level."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
-from ... import spread
 from ...arrays import Floats, Mask, Tick
 from ...recipe import Detection
-from ...timeline import DAY
 from . import signals, templates
-from .record import NO_STRETCH, Stretch, Track, in_chunks
+from .record import DAY_SAMPLES, Stretch, Track, in_chunks
 from .signals import CURVE_RATE, RATE, STEP
 from .templates import Matches, Template
 
@@ -46,11 +43,12 @@ class Pick:
     template: str | None = None
     correlation: float | None = None
     by_template_alone: bool = False
+    until: int | None = None
+    """Where the next event begins."""
 
 
 @dataclass(frozen=True)
 class Detected:
-    stretch: Stretch
     curve: Floats
     picks: Sequence[Pick]
     loud: Mask | None = None
@@ -126,7 +124,7 @@ def _across_stations(stretch: Stretch, curves: Sequence[Floats]) -> Floats:
 
 
 def _triggers(curve: Floats) -> list[tuple[int, int]]:
-    """Stretches that reach 1 and stay above a half, with close ones joined."""
+    """Stretches that reach 1 and stay above 0.6, with close ones joined."""
     spans: list[tuple[int, int]] = []
     edges = signals.runs(curve > 0.6)
     for start, stop in edges[np.maximum.reduceat(curve, edges[:, 0]) >= 1].tolist() if len(edges) else ():
@@ -155,7 +153,7 @@ def _onset(
 
 def by_energy(stretch: Stretch, settings: Detection) -> Detected:
     if not stretch.tracks:
-        return Detected(stretch, np.zeros(stretch.length // STEP, np.float32), [])
+        return Detected(np.zeros(stretch.length // STEP, np.float32), [])
     level = level_of(settings) if settings.detector == "combined" else LEVELS["combined"]
     onsets, jumps, sizes = zip(*(_energy_curves(track, settings) for track in stretch.tracks), strict=True)
     curves = [curve / np.float32(level) for curve in onsets]
@@ -168,7 +166,7 @@ def by_energy(stretch: Stretch, settings: Detection) -> Detected:
             strength = size[start : stop + CURVE_RATE].max() * np.sqrt(jump[start:stop].max() / level).clip(max=3)
             confirmed = 1 if stations >= min(2, len(curves)) else 0.4
             picks.append(Pick(onset, 1 + float(np.log10(max(confirmed * strength / level, 1.001))), stations))
-    return Detected(stretch, curve, picks, size > LOUD)
+    return Detected(curve, picks, size > LOUD)
 
 
 def _split(first: int, last: int, jump: Floats, size: Floats) -> list[tuple[int, int]]:
@@ -191,7 +189,9 @@ def _sustained(curve: Floats, peak: int) -> bool:
     return int(np.count_nonzero(around) - np.count_nonzero(own)) > 10
 
 
-def _with_matches(found: Detected, matches: Matches, bank: Sequence[Template], *, chosen: bool) -> Detected:
+def _with_matches(
+    stretch: Stretch, found: Detected, matches: Matches, bank: Sequence[Template], *, chosen: bool
+) -> Detected:
     """Energy's events, named by the template that they match, and the weak repeats that only a template finds."""
     curve = matches.significance / np.float32(MATCH_SPREADS)
     peaks = np.flatnonzero(
@@ -214,10 +214,8 @@ def _with_matches(found: Detected, matches: Matches, bank: Sequence[Template], *
                 onset = peak * STEP if chosen else picks[near].onset
                 picks[near] = replace(picks[near], onset=onset, score=picks[near].score + (score - 1) * chosen, **facts)
         elif chosen or not (loud[peak] or _sustained(curve, peak)):
-            picks.append(
-                Pick(peak * STEP, score, len(template.waves_for(found.stretch)), by_template_alone=True, **facts)
-            )
-    return Detected(found.stretch, np.maximum(found.curve, curve), sorted(picks, key=lambda pick: pick.onset))
+            picks.append(Pick(peak * STEP, score, len(template.waves_for(stretch)), by_template_alone=True, **facts))
+    return Detected(np.maximum(found.curve, curve), sorted(picks, key=lambda pick: pick.onset))
 
 
 def _published(stretch: Stretch, settings: Detection, bank: Sequence[Template], tick: Tick) -> Detected:
@@ -252,56 +250,33 @@ def _published(stretch: Stretch, settings: Detection, bank: Sequence[Template], 
                 pick, template=bank[matches.template[best]].name, correlation=float(matches.correlation[best])
             )
         picks.append(pick)
-    return Detected(stretch, curve, picks)
+    return Detected(curve, picks)
 
 
-def clearest_first(found: Sequence[Detected]) -> list[tuple[Stretch, int]]:
-    ranked = sorted(((pick, part.stretch) for part in found for pick in part.picks), key=lambda pair: -pair[0].score)
-    return [(stretch, pick.onset) for pick, stretch in ranked]
-
-
-def _first_pass(stretch: Stretch, settings: Detection) -> Detected:
-    return replace(by_energy(stretch, settings), stretch=NO_STRETCH)
-
-
-def _without_faintest(part: Detected) -> Detected:
+def _without_faintest(picks: Sequence[Pick], length: int) -> list[Pick]:
     """Many templates make thousands of chance matches below the threshold, and each would have to be described."""
-    faint = sorted((pick.score for pick in part.picks if pick.by_template_alone and pick.score < 1), reverse=True)
-    room = FAINT_MATCHES_A_DAY * (1 + (part.stretch.length - 1) // (DAY * RATE))
+    faint = sorted((pick.score for pick in picks if pick.by_template_alone and pick.score < 1), reverse=True)
+    room = FAINT_MATCHES_A_DAY * max(1, round(length / DAY_SAMPLES))
     floor = faint[room] if len(faint) > room else 0
-    return replace(part, picks=[pick for pick in part.picks if pick.score > floor or not pick.by_template_alone])
+    return [pick for pick in picks if pick.score > floor or not pick.by_template_alone]
 
 
-def _second_pass(part: Detected, settings: Detection, bank: Sequence[Template], tick: Tick, chosen: bool) -> Detected:
-    if part.stretch.tracks and settings.detector != "combined":
-        part = _published(part.stretch, settings, bank, tick)
-    elif part.stretch.tracks:
-        matches = templates.match(part.stretch, bank, tick, 0.7 * MATCH_SPREADS, whiten=True)
-        part = _without_faintest(_with_matches(part, matches, bank, chosen=chosen))
-    return replace(part, stretch=NO_STRETCH)
+def own_picks(stretch: Stretch, found: Detected) -> list[Pick]:
+    return [pick for pick in found.picks if pick.onset in stretch.own]
 
 
-def _rejoined(parts: Iterable[Detected], stretches: Sequence[Stretch]) -> list[Detected]:
-    """The passes leave the stretch out, so that a worker does not send it back."""
-    return [replace(part, stretch=stretch) for part, stretch in zip(parts, stretches, strict=True)]
-
-
-def detect(
-    stretches: Sequence[Stretch], settings: Detection, chosen: Sequence[Template], begin: Callable[[str], Tick]
-) -> list[Detected]:
-    """The user's templates, if there are any, take the place of the families'."""
-    begin("Looking for events")
-    lean, bank = [stretch.lean() for stretch in stretches], list(chosen)
-    found = _rejoined(spread.each(partial(_first_pass, settings=settings), lean), stretches)
-    if not bank and settings.detector in ("combined", "template", "hybrid_template"):
-        clearest = clearest_first(found)
-        bank = templates.find_families(clearest)
-        if not bank and settings.detector != "combined":
-            bank = [templates.from_event(f"event {number}", *event) for number, event in enumerate(clearest[:3], 1)]
-    tick = spread.local_tick(begin("Matching waveforms"))
-    if settings.detector == "combined" and not bank:
-        return found
-    # A family's members would bring their whole stretches along.
-    bank = [replace(one, members=[(NO_STRETCH, onset) for _, onset in one.members]) for one in bank]
-    second_pass = partial(_second_pass, settings=settings, bank=bank, tick=tick, chosen=bool(chosen))
-    return _rejoined(spread.each(second_pass, _rejoined(found, lean)), stretches)
+def second_pass(
+    stretch: Stretch, found: Detected, settings: Detection, bank: Sequence[Template], tick: Tick, chosen: bool
+) -> Detected:
+    """The stretch's own events, given what `by_energy` found. `chosen` says that the templates are the user's."""
+    if stretch.tracks and settings.detector != "combined":
+        found = _published(stretch, settings, bank, tick)
+    elif stretch.tracks and bank:
+        matches = templates.match(stretch, bank, tick, 0.7 * MATCH_SPREADS, whiten=True)
+        found = _with_matches(stretch, found, matches, bank, chosen=chosen)
+    clear = np.array([pick.onset for pick in found.picks if not pick.by_template_alone] + [1 << 60])
+    picks = [
+        replace(pick, until=int(clear[np.searchsorted(clear, pick.onset + 4 * RATE)]))
+        for pick in _without_faintest(own_picks(stretch, found), len(stretch.own))
+    ]
+    return Detected(found.curve, picks)

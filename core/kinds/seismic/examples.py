@@ -1,16 +1,16 @@
 """What a classifier learns from: a row for each station that saw an event."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
 
 from ... import recordings
+from ...arrays import Floats
 from ...learn.examples import Examples
 from ...recipe import Training
 from ...timeline import codes
 from . import features
-from .catalogue import Located
 
 SAME_ONSET = "2s"
 
@@ -34,14 +34,17 @@ def with_own_labels(table: pl.DataFrame, settings: Training) -> pl.Series:
 
 
 def make_examples(
-    table: pl.DataFrame, located: Sequence[Located], known: Sequence[str] | None, settings: Training
+    table: pl.DataFrame,
+    windows_by_event: Callable[[], list[list[Floats]]],
+    known: Sequence[str] | None,
+    settings: Training,
 ) -> Examples:
     labels = with_own_labels(table, settings)
     present = recordings.classes_of(labels)
     classes = known or [
         name for name in present if not settings.classes or name.lower() in map(str.lower, settings.classes)
     ]
-    by_event = [event.windows() for event in located]
+    by_event = windows_by_event()
     items = np.repeat(np.arange(len(by_event)), list(map(len, by_event))).astype(np.int64)
     windows = np.array([window for own in by_event for window in own], np.float32).reshape(
         len(items), (features.BEFORE + features.AFTER) * features.WINDOW_RATE

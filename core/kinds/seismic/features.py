@@ -1,5 +1,6 @@
 """What an event looks like at one station: its waveform, spectrum and cepstrum in numbers."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -87,7 +88,9 @@ def cepstrum(power: Floats) -> Floats:
     return np.fft.irfft(np.log(power / power.max()))[: len(power)]
 
 
-def _describe(samples: Floats, bands: Floats) -> list[float]:
+def _measures(samples: Floats) -> Iterator[float]:
+    """In the order of `NAMES`, so that the plain ones cost only their own work."""
+    samples, bands = samples.astype(np.float64), band_power(samples).astype(np.float64)
     total, lead = bands.sum(axis=1), int((BEFORE - 1) * FRAME_RATE) - 2
     heard = total > 0
     before = bands[:lead][heard[:lead]]
@@ -110,14 +113,7 @@ def _describe(samples: Floats, bands: Floats) -> list[float]:
     frequencies, power = spectrum(part)
     weights = power / power.sum()
     mean_frequency = weights @ frequencies
-    times = np.interp(SHARES, envelope.cumsum() / envelope.sum(), seconds)
-    shares = np.log10(excess.sum(axis=0) / envelope.sum())
-    early, late = excess[: max(2, min(8, len(excess) // 3))], excess[len(excess) // 2 :]
-    early_shares, late_shares = (np.log10(rows.sum(axis=0) / rows.sum()) for rows in (early, late))
-    delays = seconds @ excess / excess.sum(axis=0)
-    spreads = np.sqrt((np.square(seconds[:, None] - delays) * excess).sum(axis=0) / excess.sum(axis=0))
-    relative, scale = smooth[first:last] / (smooth[peak] + tiny), spreads.mean() + 0.3
-    return [
+    yield from [
         frequencies[np.convolve(power, np.ones(5), "same").argmax()],
         np.sqrt(weights @ np.square(frequencies - mean_frequency)),
         np.log10(excess[:, 3:].sum() / excess[:, :2].sum()),
@@ -125,6 +121,15 @@ def _describe(samples: Floats, bands: Floats) -> list[float]:
         max(0, peak - first) / FRAME_RATE,
         np.log10(np.mean(part**4) / (np.mean(part**2) ** 2 + 1e-30) + 1),
         np.log10((smooth[peak] + tiny) / (noise.sum() + tiny)) / 2,
+    ]
+    times = np.interp(SHARES, envelope.cumsum() / envelope.sum(), seconds)
+    shares = np.log10(excess.sum(axis=0) / envelope.sum())
+    early, late = excess[: max(2, min(8, len(excess) // 3))], excess[len(excess) // 2 :]
+    early_shares, late_shares = (np.log10(rows.sum(axis=0) / rows.sum()) for rows in (early, late))
+    delays = seconds @ excess / excess.sum(axis=0)
+    spreads = np.sqrt((np.square(seconds[:, None] - delays) * excess).sum(axis=0) / excess.sum(axis=0))
+    relative, scale = smooth[first:last] / (smooth[peak] + tiny), spreads.mean() + 0.3
+    yield from [
         mean_frequency,
         -weights @ np.log(weights),
         len(signals.runs(relative > 0.4)),
@@ -143,7 +148,13 @@ def _describe(samples: Floats, bands: Floats) -> list[float]:
     ]
 
 
+def plain(samples: Floats) -> Floats:
+    """One window's `PLAIN` features."""
+    return np.nan_to_num(np.fromiter(_measures(samples), np.float32, len(PLAIN)))
+
+
 def describe(windows: Floats) -> Floats:
     """A row of `NAMES` for each window."""
-    rows = [_describe(samples.astype(np.float64), band_power(samples).astype(np.float64)) for samples in windows]
-    return np.nan_to_num(np.array(rows, np.float32).reshape(-1, len(NAMES)))
+    return np.nan_to_num(np.array([list(_measures(samples)) for samples in windows], np.float32)).reshape(
+        -1, len(NAMES)
+    )

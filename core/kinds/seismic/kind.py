@@ -1,32 +1,31 @@
 """Seismograms as the pipeline sees them: an event is one arrival, across stations."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
-import numpy as np
 import polars as pl
 
-from ... import recordings
+from ... import recordings, spread
 from ...arrays import Floats, Ints
 from ...detect.scale import Space
 from ...errors import InputError
 from ...events import Events, Kind, Memory, Verdict, Workshop
 from ...files import TEMPLATE_FOLDER, InputFile
 from ...recipe import TEXTBOOK_KNN, Detection, Reading, Recipe
-from ...records import Records
-from . import catalogue, detectors, features, lstm, status, templates
-from .catalogue import Located, Survey
-from .detectors import Detected, Pick
+from ...records import Intake, Records
+from . import catalogue, detectors, features, lstm, search, status, templates
+from .catalogue import Survey
+from .detectors import Pick
 from .examples import make_examples
-from .record import Stretch, assemble
+from .record import Day, Recording, Stretch, assemble
+from .search import Located
 from .signals import RATE
 from .sources import ROLES, Source, read_source
 
 LONGEST_CLIP = 900 * RATE
 THRESHOLD = 1.0
-HISTORY_NOTE = "The catalogue's rows count toward the activity level. Only events found in the waveforms are listed."
 EXPORTED = (
     "class",
     "class_from",
@@ -41,57 +40,63 @@ EXPORTED = (
 )
 
 
+def _start_reading(file: InputFile, settings: Reading) -> Callable[[], Recording]:
+    whole = spread.on_file(partial(read_source, settings=settings), file)
+    outline = spread.hold(Source.outline, whole)
+    return lambda: Recording(outline.get(), whole)
+
+
 def _read(files: Sequence[InputFile], settings: Reading, _memory: Memory | None) -> Records:
     chosen = [file for file in files if file.name.startswith(TEMPLATE_FOLDER)]
     rest, labels, notes = recordings.label_files([file for file in files if file not in chosen] or files, settings)
-    sources, passed_over = recordings.read_each([*rest, *chosen], partial(read_source, settings=settings))
-    intakes = [source.intake for source in sources.values()]
+    wanted = [*rest, *chosen]
+    read, passed_over = recordings.read_each(wanted, [_start_reading(file, settings) for file in wanted])
+    intakes = [one.outline.intake for one in read.values()]
     intakes[0] = replace(intakes[0], notes=(*intakes[0].notes, *notes))
-    return Records(labels, [*intakes, *passed_over], payload={file.name: source for file, source in sources.items()})
+    return Records(labels, [*intakes, *passed_over], payload={file.name: one for file, one in read.items()})
+
+
+def _with_signal(recording: Recording, settings: Detection) -> list[tuple[Day, Stretch]]:
+    """A short file on its own, with its samples."""
+    days = assemble([recording], settings.low_hz, settings.high_hz)
+    return [(day, stretch) for day in days if (stretch := day.stretch.get()).tracks]
 
 
 def _labelled(
-    sources: dict[str, Source], labels: pl.DataFrame, settings: Detection
+    read: dict[str, Recording], labels: pl.DataFrame, settings: Detection
 ) -> tuple[list[Located], pl.DataFrame]:
     """An event for each label: at its `onset_s`, or else the clearest in the file. Each file stands alone."""
     located, kept = [], []
     for (name,), own in labels.with_row_index().group_by("source", maintain_order=True):
-        pieces = sources[name].pieces if name in sources else []
-        stretches = [stretch for stretch in assemble(pieces, settings.low_hz, settings.high_hz) if stretch.tracks]
-        if not stretches or (own["onset_s"].has_nulls() and stretches[0].length > LONGEST_CLIP):
+        days = _with_signal(read[name], settings) if name in read else []
+        if not days or (own["onset_s"].has_nulls() and days[0][1].length > LONGEST_CLIP):
             continue
-        start = min(piece.start for piece in pieces)
+        start = min(piece.start for piece in read[name].outline.pieces)
         for index, onset_s in own.select("index", "onset_s").iter_rows():
             onset = start + round((onset_s or 0) * RATE)
-            stretch = next((one for one in reversed(stretches) if one.start <= onset), stretches[0])
-            if not 0 <= onset - stretch.start < stretch.length:
-                raise InputError(f"{name}: it has no data at onset_s {onset_s:g}. Give seconds from the file's start.")
-            pick = Pick(onset - stretch.start, 1.001, len(stretch.tracks))
+            day, stretch = next((one for one in days if onset in one[0].own), days[0])
             if onset_s is None:
                 found = detectors.by_energy(stretch, settings).picks
-                pick = (
-                    max(found, key=lambda one: one.score)
-                    if found
-                    else replace(pick, onset=templates.loudest_onset(stretch)[1])
-                )
-            located.append(Located(stretch, pick))
+                loudest = Pick(templates.loudest_onset(stretch)[1], 1.001, len(stretch.tracks))
+                pick = max(found, key=lambda one: one.score, default=loudest)
+            elif onset in day.own:
+                pick = Pick(onset - day.start, 1.001, len(stretch.tracks))
+            else:
+                raise InputError(f"{name}: it has no data at onset_s {onset_s:g}. Give seconds from the file's start.")
+            located.append(Located(day.stretch, pick))
             kept.append(index)
     return located, labels[kept].select("label", "group")
 
 
-def _chosen_templates(
-    sources: dict[str, Source], stretches: Sequence[Stretch], settings: Detection
-) -> list[templates.Template]:
+def _chosen_templates(read: dict[str, Recording], days: Sequence[Day], settings: Detection) -> list[templates.Template]:
     chosen = []
-    for name, source in sources.items():
-        usable = [one for one in assemble(source.pieces, settings.low_hz, settings.high_hz) if one.tracks]
-        if not usable:
+    for name, recording in read.items():
+        if not (usable := _with_signal(recording, settings)):
             raise InputError(f"{name}: a template needs a waveform that is not flat. Remove this one.")
-        chosen.append(templates.from_file(PurePosixPath(name).stem, usable[0]))
+        chosen.append(templates.from_file(PurePosixPath(name).stem, usable[0][1]))
     for moment in settings.template_onsets:
-        onset = round(moment.timestamp() * RATE)
-        inside = [one for one in stretches if 0 <= onset - one.start < one.length]
-        chosen += [templates.from_event(f"{moment:%Y-%m-%d %H:%M:%S}", one, onset - one.start) for one in inside]
+        onset, name = round(moment.timestamp() * RATE), f"{moment:%Y-%m-%d %H:%M:%S}"
+        chosen += [search.template_at(name, day.stretch, onset - day.start) for day in days if onset in day.own]
     return [template for template in chosen if template.waves]
 
 
@@ -126,58 +131,57 @@ def _joined(parts: Sequence[pl.DataFrame | None]) -> pl.DataFrame | None:
     return pl.concat(present, how="diagonal_relaxed") if present else None
 
 
-def _damage_notes(stretches: Sequence[Stretch]) -> list[str]:
-    channels = [track for stretch in stretches for track in stretch.channels]
-    dead = sorted({track.channel for track in channels} - {track.channel for track in channels if track.valid.any()})
-    return [f"No signal at all on: {', '.join(dead[:10])}."] * bool(dead)
+def _counted(intake: Intake, found: int) -> Intake:
+    """Beside waveforms, a catalogue's rows are history. They are used, so they are not counted as ignored."""
+    if found or not intake.events:
+        return replace(intake, events=found)
+    note = f"The {intake.events:,} events listed in {intake.source} count toward the activity level only."
+    return replace(intake, events=0, notes=(*intake.notes, note))
 
 
 def _extract(records: Records, recipe: Recipe, memory: Memory | None, work: Workshop) -> Events:
     settings = recipe.extraction.detection
-    everything: dict[str, Source] = records.payload
-    chosen = {name: source for name, source in everything.items() if name.startswith(TEMPLATE_FOLDER)}
-    sources = {name: source for name, source in everything.items() if name not in chosen}
-    pieces = [piece for source in sources.values() for piece in source.pieces]
-    listed = _joined([source.catalogue for source in sources.values()])
+    everything: dict[str, Recording] = records.payload
+    chosen = {name: one for name, one in everything.items() if name.startswith(TEMPLATE_FOLDER)}
+    read = {name: one for name, one in everything.items() if name not in chosen}
+    sources = [one.outline for one in read.values()]
+    has_waveforms = any(source.pieces for source in sources)
+    listed = _joined([source.catalogue for source in sources])
     series = [
         catalogue.series_coverage(source.rsam).with_columns(counted=False)
-        for source in sources.values()
+        for source in sources
         if source.rsam is not None
     ]
-    if not pieces and listed is None and not series:
+    if not has_waveforms and listed is None and not series:
         raise InputError(f"{work.files[0].name}: there are no waveforms, catalogue or RSAM values. Give those too.")
 
-    located, labels = _labelled(sources, records.table, settings) if recipe.reading.labelled else ([], records.table)
-    detected: list[Detected] = []
-    stretches: list[Stretch] = []
-    if not located and pieces:
-        band, digests = (
-            (settings.low_hz, settings.high_hz),
-            [file.digest for file in work.files if file.name in sources],
+    located, labels = _labelled(read, records.table, settings) if recipe.reading.labelled else ([], records.table)
+    days: list[Day] = []
+    searched: list[spread.Held[detectors.Detected]] = []
+    dead: list[str] = []
+    if not located and has_waveforms:
+        band, files = (settings.low_hz, settings.high_hz), [(f.name, f.digest) for f in work.files if f.name in read]
+        days = work.kept(
+            "stretches",
+            (files, recipe.reading, band),
+            lambda: assemble(list(read.values()), *band, work.begin("Filtering")),
         )
-        stretches = work.kept(
-            "stretches", (digests, recipe.reading, band), lambda: assemble(pieces, *band, work.begin("Filtering"))
-        )
-        detected = detectors.detect(stretches, settings, _chosen_templates(chosen, stretches, settings), work.begin)
-        series.append(catalogue.rsam(stretches).with_columns(counted=True))
-        for part in detected:
-            clear = np.array([pick.onset for pick in part.picks if not pick.by_template_alone] + [1 << 60])
-            located += [
-                Located(part.stretch, pick, int(clear[np.searchsorted(clear, pick.onset + 4 * RATE)]))
-                for pick in part.picks
-            ]
+        searched, located = search.detect(days, settings, _chosen_templates(chosen, days, settings), work.begin)
+        heard = catalogue.hearings(days)
+        series.append(catalogue.rsam(heard).with_columns(counted=True))
+        dead = catalogue.dead_channels(heard)
     work.begin("Describing each event")
-    inventories = [source.inventory for source in sources.values() if source.inventory]
+    inventories = [source.inventory for source in sources if source.inventory]
     table, plain = catalogue.describe(located, inventories, settings.distance_km)
     names: tuple[str, ...] = features.PLAIN
-    if not pieces and listed is not None:
+    if not has_waveforms and listed is not None:
         (table, plain, names), listed = _listed_events(listed), None
     table = table.with_columns(
         seconds=pl.col("time").dt.epoch("s"), subject=pl.lit(None, pl.String), identity=pl.lit("")
     )
     table = (
         table.hstack(labels)
-        if located and not detected
+        if located and not days
         else table.with_columns(label=pl.lit(None, pl.String), group=pl.lit(None, pl.String))
     )
     scores = table["detector_score"].to_numpy()
@@ -188,25 +192,20 @@ def _extract(records: Records, recipe: Recipe, memory: Memory | None, work: Work
     def judge(_space: Space, _knn_distance: Floats, _reference: Floats | None) -> Verdict:
         return Verdict(scores, THRESHOLD, explain)
 
+    known = memory.facts.get("classes") if memory else None
+    windows = cache(partial(search.for_each, located, catalogue.windows))
+    if known and spread.active():  # a model names the classes after the scan, when the cluster is gone
+        windows()
     found = dict(table["source"].value_counts().iter_rows())
     return Events(
         table,
         plain,
         names,
         judge=judge,
-        notes=(*_damage_notes(stretches), *[HISTORY_NOTE] * (listed is not None)),
-        intakes=[
-            replace(
-                one,
-                events=found.get(one.source, 0),
-                ignored=one.ignored + max(0, one.events - found.get(one.source, 0)),
-            )
-            for one in records.intakes
-        ],
-        examples=partial(make_examples, table, located, memory.facts.get("classes") if memory else None),
-        payload=Survey(
-            detected, located, listed, _joined(series), _joined([source.levels for source in sources.values()])
-        ),
+        notes=(f"No signal at all on: {', '.join(dead[:10])}.",) * bool(dead),
+        intakes=[_counted(one, found.get(one.source, 0)) for one in records.intakes],
+        examples=partial(make_examples, table, windows, known),
+        payload=Survey(days, searched, located, listed, _joined(series), _joined([one.levels for one in sources])),
     )
 
 

@@ -66,6 +66,10 @@ class Source:
     rsam: pl.DataFrame | None = None
     levels: pl.DataFrame | None = None
 
+    def outline(self) -> "Source":
+        """All but the samples."""
+        return replace(self, pieces=[piece.outline() for piece in self.pieces])
+
 
 def _levels(values: pl.Series) -> pl.Series:
     english, roman = ("normal", "advisory", "watch", "warning"), ("i", "ii", "iii", "iv")
@@ -240,7 +244,7 @@ def _tabular(file: InputFile, settings: Reading) -> Source:
     rows = pl.DataFrame({"time": (seconds * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC"))})
 
     def intake(format_name: str, events: int = 0) -> Intake:
-        ignored = table.ignored + cells.height - rejected.height - events
+        """Samples, levels and RSAM values are used, but are no events, so they are not among the records."""
         return Intake(
             file.name,
             file.digest,
@@ -248,16 +252,14 @@ def _tabular(file: InputFile, settings: Reading) -> Source:
             events,
             cells if events else cells.head(),
             rejected,
-            ignored,
+            table.ignored,
             roles=roles,
             notes=notes,
         )
 
     pace = seconds.drop_nulls().sort().diff().median()
     if isinstance(pace, float) and 1 / HIGHEST_RATE <= pace <= 1 / LOWEST_RATE and seconds.len() > 100:
-        return Source(
-            replace(intake("samples"), ignored=table.ignored), _sample_table(file, table, seconds, roles["time"])
-        )
+        return Source(intake("samples"), _sample_table(file, table, seconds, roles["time"]))
     if "level" in roles:
         return Source(
             intake("official levels"), levels=rows.with_columns(level=_levels(cells[roles["level"]])).drop_nulls()

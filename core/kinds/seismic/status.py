@@ -37,7 +37,7 @@ def daily(analysis: Analysis) -> pl.DataFrame | None:
         days = catalogue.by_day(counted_events(analysis), found.amplitudes, recipe.reading.timezone)
         return activity.assess(days, recipe.activity) if days.height else days
 
-    if found.located and not found.detected:
+    if found.located and not found.days:
         return None
     days = analysis.derived("activity", analysis.key("flag") + repr(recipe.activity), assess)
     return days if days.height else None

@@ -15,7 +15,6 @@ LEAD, LENGTH = RATE // 2, 5 * RATE
 LONGEST = 30 * RATE
 SLACK = RATE
 ALIKE = 0.7
-FAMILY_EVENTS = 300
 MAX_FAMILIES = 10
 WHITENER, WHITENER_FLOOR = 128, 0.02
 NOISE_WINDOWS, NOISE_LENGTH = 7, 60 * RATE
@@ -28,8 +27,8 @@ class Template:
     """By station, all starting at one moment, so that their delays count too."""
     onset: int
     """Samples from the start."""
-    members: Sequence[tuple[Stretch, int]] = ()
-    """For a family, the aligned onsets that were stacked."""
+    members: Sequence[Mapping[str, Floats]] = ()
+    """For a family, the aligned waves that were stacked."""
 
     def waves_for(self, stretch: Stretch) -> dict[int, Floats]:
         """By the number of the track. A template from none of these stations is tried on the first."""
@@ -49,7 +48,7 @@ class Matches:
     template: Ints
 
 
-def from_event(name: str, stretch: Stretch, onset: int) -> Template:
+def from_event(stretch: Stretch, name: str, onset: int) -> Template:
     waves = {track.station: track.cut(onset - LEAD, onset - LEAD + LENGTH) for track in stretch.tracks}
     return Template(name, {station: wave for station, wave in waves.items() if wave.any()}, LEAD)
 
@@ -65,31 +64,33 @@ def from_file(name: str, stretch: Stretch) -> Template:
     """A short file is used whole; of a long one, the part from its loudest event's onset."""
     loudest, onset = loudest_onset(stretch)
     if stretch.length > LONGEST:
-        return from_event(name, stretch, onset)
+        return from_event(stretch, name, onset)
     quiet_before = onset and loudest.energy[: onset // STEP + 1].mean() < 0.1 * loudest.energy[onset // STEP :].mean()
     return Template(
         name, {track.station: np.array(track.samples) for track in stretch.tracks}, onset if quiet_before else 0
     )
 
 
-def find_families(events: Sequence[tuple[Stretch, int]]) -> list[Template]:
-    """Among the first events given, which should be the clearest: groups that look alike, each stacked."""
-    events = events[:FAMILY_EVENTS]
-    stations = [track.station for stretch, _ in events for track in stretch.tracks]
+def surroundings(stretch: Stretch, onset: int) -> dict[str, Floats]:
+    """By station, a template's window with `SLACK` on either side."""
+    return {track.station: track.cut(onset - LEAD - SLACK, onset - LEAD + LENGTH + SLACK) for track in stretch.tracks}
+
+
+def find_families(events: Sequence[Mapping[str, Floats]]) -> list[Template]:
+    """Among events' `surroundings`: groups that look alike, each stacked."""
+    stations = [station for event in events for station in event]
     if len(events) < 2:
         return []
     main = max(sorted(set(stations)), key=stations.count)
 
-    def wave(event: tuple[Stretch, int], station: str, shift: int = 0) -> Floats:
-        track: Track | None = next((track for track in event[0].tracks if track.station == station), None)
-        window = (
-            track.cut(event[1] + shift - LEAD, event[1] + shift - LEAD + LENGTH)
-            if track
-            else np.zeros(LENGTH, np.float32)
-        )
+    def aligned(event: Mapping[str, Floats], shift: int) -> dict[str, Floats]:
+        return {station: samples[SLACK + shift :][:LENGTH] for station, samples in event.items()}
+
+    def wave(event: Mapping[str, Floats], station: str) -> Floats:
+        window = event.get(station, np.zeros(LENGTH, np.float32))
         return window / (np.linalg.norm(window) or np.float32(1))
 
-    waves = np.array([wave(event, main) for event in events])
+    waves = np.array([wave(aligned(event, 0), main) for event in events])
     shifts = np.arange(-SLACK, SLACK + 1)
     best, lag = np.zeros((len(waves),) * 2, np.float32), np.zeros((len(waves),) * 2, np.int64)
     padded = np.pad(waves, ((0, 0), (SLACK, SLACK)))
@@ -101,7 +102,7 @@ def find_families(events: Sequence[tuple[Stretch, int]]) -> list[Template]:
     while len(families) < MAX_FAMILIES and linked.sum(axis=1).max() >= 2:
         centre = int((linked * best).sum(axis=1).argmax())
         rows = np.flatnonzero(linked[centre]).tolist()
-        members = [(events[row][0], events[row][1] + int(lag[centre, row])) for row in rows]
+        members = [aligned(events[row], int(lag[centre, row])) for row in rows]
         stacks = {
             station: np.mean([wave(member, station) for member in members], axis=0) for station in sorted(set(stations))
         }

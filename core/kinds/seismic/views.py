@@ -9,11 +9,11 @@ import polars as pl
 from ...arrays import Floats, Ints
 from ...charts.style import FLAGGED, FLAGGED_MARKER, GUIDE, ORDINARY, Trace, axis, cluster_colour, dates, figure, text
 from ...pipeline import Analysis
-from . import detectors, features, signals, templates
+from . import features, search, signals, templates
 from .activity_views import level_chart
-from .catalogue import Located
-from .detectors import Detected
+from .catalogue import Searched, clearest_tracks
 from .record import Track
+from .search import Located
 from .signals import CURVE_RATE, RATE, STEP
 from .status import CAVEAT, daily, survey
 
@@ -60,7 +60,7 @@ def _marks(rows: Ints, x: Floats, y: Floats) -> Trace:
     return {"type": "scatter", "mode": "markers", "x": x, "y": y, "marker": marker, "showlegend": False, **hover}
 
 
-def helicorder(analysis: Analysis, part: Detected, track: Track, start: int, stop: int) -> go.Figure:
+def helicorder(analysis: Analysis, part: Searched, track: Track, start: int, stop: int) -> go.Figure:
     """At most a day from `start`."""
     minutes = next(
         (size for size in LINE_MINUTES if size * 60 * RATE * HELICORDER_LINES >= stop - start), LINE_MINUTES[-1]
@@ -94,7 +94,7 @@ def helicorder(analysis: Analysis, part: Detected, track: Track, start: int, sto
     return figure(traces, 90 + 34 * len(lines), xaxis=axis("Minutes", range=[0, minutes]), yaxis=up)
 
 
-def waveforms(analysis: Analysis, part: Detected, start: int, stop: int) -> go.Figure:
+def waveforms(analysis: Analysis, part: Searched, start: int, stop: int) -> go.Figure:
     """The stations above the detector's curve, on one time axis."""
     tracks, origin_ms = (
         (part.stretch.tracks or part.stretch.channels)[:SHOWN_STATIONS],
@@ -137,9 +137,9 @@ def waveforms(analysis: Analysis, part: Detected, start: int, stop: int) -> go.F
 
 def event_charts(event: Located) -> dict[str, go.Figure]:
     """At the station that saw it most clearly."""
-    track, onset = event.tracks()[0], event.pick.onset
-    window = features.window(track, onset, event.stop)
-    duration = float(features.describe(window[None])[0, features.NAMES.index("Duration (s)")])
+    track, onset = clearest_tracks(event.stretch.get(), event.pick)[0], event.pick.onset
+    window = features.window(track, onset, event.pick.until)
+    duration = float(features.plain(window)[features.PLAIN.index("Duration (s)")])
     seconds = int(min(features.AFTER, max(15, 1.5 * duration)))
     window = window[: (features.BEFORE + seconds) * features.WINDOW_RATE]
     values, width = envelope(track.cut(onset - features.BEFORE * RATE, onset + seconds * RATE))
@@ -177,19 +177,15 @@ def event_charts(event: Located) -> dict[str, go.Figure]:
 
 def families(analysis: Analysis) -> list[templates.Template]:
     def find() -> list[templates.Template]:
-        settings = analysis.recipe.extraction.detection
-        by_energy = [detectors.by_energy(part.stretch, settings) for part in survey(analysis).detected]
-        return templates.find_families(detectors.clearest_first(by_energy))
+        days, settings = survey(analysis).days, analysis.recipe.extraction.detection
+        return search.families(search.clearest(days, search.by_energy(days, settings)))
 
     return analysis.derived("families", analysis.key("extract"), find)
 
 
 def family_chart(family: templates.Template) -> go.Figure:
     station, stack = max(family.waves.items(), key=lambda pair: np.square(pair[1]).sum())
-    waves = [
-        templates.from_event("", stretch, onset).waves.get(station, np.zeros(1))
-        for stretch, onset in family.members[:SHOWN_MEMBERS]
-    ]
+    waves = [member.get(station, np.zeros(1)) for member in family.members[:SHOWN_MEMBERS]]
     traces = [
         _line(
             wave / (np.abs(wave).max() or 1) * 0.6 - number,
@@ -204,7 +200,7 @@ def family_chart(family: templates.Template) -> go.Figure:
     )
 
 
-def coverage_chart(parts: Sequence[Detected]) -> go.Figure:
+def coverage_chart(parts: Sequence[Searched]) -> go.Figure:
     spans: dict[str, list[tuple[str, float, float]]] = {"Data": []}
     for part in parts:
         for track in part.stretch.channels:

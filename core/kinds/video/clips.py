@@ -9,13 +9,10 @@ from itertools import takewhile
 import av
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from ...errors import InputError
 from ...files import InputFile
-from .decode import frames, open_video, upright
-
-Picture = NDArray[np.uint8]
+from .decode import Picture, frames, open_video, upright
 
 CLIP_WIDTH = 960
 MILLISECOND = Fraction(1, 1000)

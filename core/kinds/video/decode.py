@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import av
@@ -18,6 +19,8 @@ Picture = NDArray[np.uint8]
 MAX_SIDE = 8192
 MAX_PIXELS = 4096 * 3072
 USUAL_RATE = 25.0
+LATE_SEEK_S = 1.0
+"""An index may go by the order of decoding, so a seek can land a few frames late."""
 # Playlists and concat scripts are formats of their own. Beyond that, no protocol is allowed, not even `file`.
 CONFINED = {"format_whitelist": "mov,matroska,avi", "protocol_whitelist": "none"}
 # Holds for a size that changes in mid-stream, too. Decoders count their padding.
@@ -26,8 +29,10 @@ BOUNDED = {"max_pixels": str(MAX_PIXELS * 9 // 8)}
 
 @dataclass
 class Reading:
-    """What `frames` has met so far."""
+    """What decoding has met so far."""
 
+    from_s: float = 0.0
+    """Damage before this is not noted."""
     end_s: float = 0.0
     damaged_s: float | None = None
     """Where data first could not be decoded."""
@@ -69,7 +74,7 @@ def _video_stream(container: InputContainer, name: str) -> av.VideoStream:
             "Export it again, smaller."
         )
     stream.codec_context.options = dict(BOUNDED)
-    stream.thread_type = "AUTO"
+    stream.codec_context.thread_type = "AUTO"
     # Each thread holds frames, so memory would otherwise grow with the number of cores.
     stream.codec_context.thread_count = 3
     return stream
@@ -93,16 +98,28 @@ def stated_seconds(container: InputContainer, stream: av.VideoStream) -> float |
     return container.duration / av.time_base - first if container.duration else None
 
 
-def frames(
-    container: InputContainer, stream: av.VideoStream, start_s: float = 0.0, reading: Reading | None = None
+def from_key_frame(
+    container: InputContainer, stream: av.VideoStream, start_s: float, reading: Reading
 ) -> Iterator[tuple[float, av.VideoFrame]]:
-    """Frames from the one that shows at `start_s`, with times that never go back. Damaged ones are passed over."""
+    """Frames from about `start_s` or earlier, with times that never go back. Damaged ones are passed over."""
     if start_s > 0 and stream.time_base:
-        # Without an index there may be no seeking, and the frames before are read and dropped.
+        # With a missing or wrong index a seek may fail or land too late, and the file is read from its start.
         with suppress(av.FFmpegError):
             container.seek((stream.start_time or 0) + int(start_s / stream.time_base), stream=stream)
+            decoded = _decoded(container, stream, reading)
+            if (first := next(decoded, None)) and first[0] <= start_s + LATE_SEEK_S:
+                return chain([first], decoded)
+            container.seek(stream.start_time or 0, stream=stream)
+        reading.end_s, reading.damaged_s = 0.0, None
+    return _decoded(container, stream, reading)
+
+
+def frames(
+    container: InputContainer, stream: av.VideoStream, start_s: float = 0.0
+) -> Iterator[tuple[float, av.VideoFrame]]:
+    """From the one that shows at `start_s`."""
     showing = None
-    for seconds, frame in _decoded(container, stream, reading or Reading()):
+    for seconds, frame in from_key_frame(container, stream, start_s, Reading()):
         if seconds < start_s - 1e-6:
             showing = seconds, frame
             continue
@@ -150,7 +167,7 @@ def _packets(container: InputContainer, stream: av.VideoStream, reading: Reading
 
 
 def _note_damage(reading: Reading) -> None:
-    if reading.damaged_s is None:
+    if reading.damaged_s is None and reading.end_s >= reading.from_s:
         reading.damaged_s = reading.end_s
 
 

@@ -1,16 +1,21 @@
 """The three models that score a window: motion alone, motion and X-CLIP, and the paper's."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
 from ...arrays import Floats
-from . import vgg, xclip
-from .head import THRESHOLD, Heads, chance, paper_svm
+from ...errors import InputError
+from . import vgg, weights, xclip
+from .head import THRESHOLD, Heads, chance, paper_svm, shipped
 from .motion import MOTION_NAMES, Motion
 from .spans import Span, Zone
+from .weights import Begin
+
+Method = Literal["default", "paper"]
 
 # Speeds and areas span decades, so they count by their logarithm, from a floor that is about their noise.
 FLOORS = {
@@ -27,10 +32,30 @@ VAIN_SHARE = 0.03
 
 
 @dataclass(frozen=True)
+class Look:
+    """What the network made of a window."""
+
+    features: Floats
+    odds: float
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What is known of a window whichever way the gate decides."""
+
+    moves: Floats
+    odds: float
+    reason: str
+    look: Look | None = None
+
+
+@dataclass(frozen=True)
 class Verdict:
     features: Floats
     violence: float
     reason: str
+    evidence: Evidence | None = None
+    """Of a verdict that depends on the gate."""
 
 
 class Judge(Protocol):
@@ -89,32 +114,45 @@ class Gate:
         self.vain_looks = min(VAIN_LOOKS, self.vain_looks + (odds < 0))
         return odds
 
+    def verdict(self, evidence: Evidence, look: Callable[[], Look], thorough: bool) -> Verdict:
+        """When `thorough`, every window gets the network's features; the scores are the same."""
+        seen, passed = evidence.look, False
+
+        def by_network() -> float:
+            nonlocal seen, passed
+            seen, passed = seen or look(), True
+            return seen.odds
+
+        odds, looks = self.odds(evidence.odds, by_network), np.full(1 + xclip.WIDTH, np.nan, np.float32)
+        if passed or thorough:
+            seen = seen or look()
+            looks = seen.features
+        reason = evidence.reason + ", and the pictures resemble a fight" * bool(passed and looks[0] > RESEMBLES)
+        return Verdict(np.append(evidence.moves, looks), chance(odds), reason, replace(evidence, look=seen))
+
 
 class NetworkJudge:
-    """For one file or camera. When `thorough`, every window gets the network's features; the scores are the same."""
+    """For one file or camera."""
 
     model = "motion and X-CLIP"
     feature_names = (*MOTION_NAMES, "Likeness to a fight", *(f"X-CLIP {index}" for index in range(xclip.WIDTH)))
 
-    def __init__(self, heads: Heads, session: Any, zones: Sequence[Zone], thorough: bool) -> None:
+    def __init__(
+        self, heads: Heads, session: Any, zones: Sequence[Zone], thorough: bool, vain_looks: float = 0.0
+    ) -> None:
         self._heads, self._session, self._zones, self._thorough = heads, session, zones, thorough
-        self._gate = Gate(heads.gate)
+        self._gate = Gate(heads.gate, vain_looks)
 
     def __call__(self, _span: Span, motion: Motion, /) -> Verdict:
-        features = np.full(len(self.feature_names), np.nan, np.float32)
-        moves, looks = np.split(features, [len(MOTION_NAMES)])
-        moves[:] = motion_features(motion)
+        moves = motion_features(motion)
 
-        def look() -> float:
+        def look() -> Look:
             video, fits = xclip.embed(self._session, xclip.pictures(motion, self._zones), self._heads.phrases)
-            looks[0], looks[1:] = xclip.zero_shot(fits), video
-            return float(self._heads.network.odds(features))
+            features = np.append(np.float32(xclip.zero_shot(fits)), video)
+            return Look(features, float(self._heads.network.odds(np.append(moves, features))))
 
-        odds = self._gate.odds(float(self._heads.motion.odds(moves)), look)
-        reason = describe(motion) + ", and the pictures resemble a fight" * bool(looks[0] > RESEMBLES)
-        if self._thorough and np.isnan(looks[0]):
-            look()
-        return Verdict(features, chance(odds), reason)
+        evidence = Evidence(moves, float(self._heads.motion.odds(moves)), describe(motion))
+        return self._gate.verdict(evidence, look, self._thorough)
 
 
 class PaperJudge:
@@ -129,3 +167,31 @@ class PaperJudge:
         violence = float(self._svm.chances(features[None])[0, 1])
         like = "fights" if violence >= THRESHOLD else "ordinary footage"
         return Verdict(features, violence, f"the key frame is more like those of {like}")
+
+
+@dataclass(frozen=True)
+class Options:
+    method: Method = "default"
+    gamma: float = 1.5
+    zones: tuple[Zone, ...] = ()
+    network: bool = True
+    thorough: bool = False
+    weights_folder: Path | None = field(default_factory=weights.named_folder)
+
+
+def choose_judge(options: Options, vain_looks: float, begin: Begin) -> tuple[Judge, tuple[str, ...]]:
+    """With a note, if it is not the one that was asked for."""
+    if options.method == "paper":
+        if not options.network:
+            raise InputError("The paper's method needs VGG16. Switch the network on, or use the default method.")
+        try:
+            return PaperJudge(weights.load(vgg.VGG16, begin, options.weights_folder), options.gamma, options.zones), ()
+        except weights.Unavailable as error:
+            raise InputError(f"The paper's method needs VGG16, but {error}") from error
+    if not options.network:
+        return MotionJudge(shipped()), ("The video network is switched off.",)
+    try:
+        session = weights.load(xclip.XCLIP, begin, options.weights_folder)
+    except weights.Unavailable as error:
+        return MotionJudge(shipped()), (f"X-CLIP is not available: {error}",)
+    return NetworkJudge(shipped(), session, options.zones, options.thorough, vain_looks), ()

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import starmap
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ... import recordings, spread
-from ...arrays import Floats, Ints, Tick, no_tick
+from ...arrays import Floats, Ints
 from ...detect.scale import Space
 from ...errors import InputError
 from ...events import Events, Kind, Memory, Verdict, Workshop
@@ -19,8 +19,10 @@ from ...recipe import TEXTBOOK_KNN, Extraction, Reading, Recipe, Training
 from ...records import Intake, Records
 from ...timeline import codes
 from .decode import open_video
-from .measure import SCENE_NAMES, THRESHOLD, Windows, measure
-from .weights import Begin
+from .head import THRESHOLD
+from .judges import Method, Options
+from .measure import Windows, measuring
+from .motion import SCENE_NAMES
 
 SAMPLE_CLIPS = 24
 
@@ -38,7 +40,7 @@ def _codec(file: InputFile) -> str:
 
 def _read(files: Sequence[InputFile], settings: Reading, _memory: Memory | None) -> Records:
     clips, labels, notes = recordings.label_files(files, settings)
-    codecs, passed_over = recordings.read_each(clips, _codec)
+    codecs, passed_over = recordings.read_each(clips, spread.per_file(_codec, clips))
     table = pl.DataFrame({"source": [file.name for file in codecs]})
     table = table.join(labels.unique("source", keep="first"), "source", "left", maintain_order="left")
     return Records(
@@ -46,35 +48,18 @@ def _read(files: Sequence[InputFile], settings: Reading, _memory: Memory | None)
     )
 
 
-def _options(file: InputFile, settings: Extraction, thorough: bool) -> dict[str, Any]:
-    return {
-        "method": "paper" if settings.method == "paper" else "default",
-        "gamma": settings.gamma,
-        "zones": tuple(zone.box for zone in settings.ignore if zone.camera in (None, file.name)),
-        "network": settings.network,
-        "thorough": thorough,
-    }
-
-
-def _measure(file: InputFile, settings: Extraction, thorough: bool, begin: Begin = lambda _: no_tick) -> Windows:
-    return measure(file, begin=begin, **_options(file, settings, thorough))
-
-
 def _measure_all(
     files: Sequence[InputFile], settings: Extraction, work: Workshop, *, thorough: bool
 ) -> tuple[dict[InputFile, Windows], list[Intake]]:
-    def begin(file: InputFile, task: str) -> Tick:
-        return work.begin(task if len(files) == 1 else f"{task} (file {files.index(file) + 1} of {len(files)})")
+    def start(number: int, file: InputFile) -> Callable[[], Windows]:
+        zones = tuple(zone.box for zone in settings.ignore if zone.camera in (None, file.name))
+        method: Method = "paper" if settings.method == "paper" else "default"
+        options = Options(method, settings.gamma, zones, settings.network, thorough)
+        place = f" (file {number} of {len(files)})" * (len(files) > 1)
+        finish = measuring(file, options, lambda task: work.begin(task + place))
+        return partial(work.kept, f"windows {file.name}", (file.digest, options), finish)
 
-    def keep(file: InputFile, result: Callable[[], Windows]) -> Windows:
-        if spread.active():
-            begin(file, f"Watching {file.name}")
-        return work.kept(f"windows {file.name}", (file.digest, _options(file, settings, thorough)), result)
-
-    quietly = partial(_measure, settings=settings, thorough=thorough)
-    return recordings.read_each(
-        files, quietly if spread.active() else lambda file: quietly(file, begin=partial(begin, file)), keep
-    )
+    return recordings.read_each(files, list(starmap(start, enumerate(files, 1))))
 
 
 def _extract(records: Records, recipe: Recipe, memory: Memory | None, work: Workshop) -> Events:

@@ -1,31 +1,31 @@
 """A video as a table of 2 s windows: what moves, and how violent it looks."""
 
+import math
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
 
-import av
 import numpy as np
 
-from ...arrays import Floats
+from ... import spread
+from ...arrays import Floats, Tick, no_tick
 from ...errors import InputError
 from ...files import InputFile
-from . import weights
-from .decode import Reading, frame_rate, frames, open_video, stated_seconds
-from .head import THRESHOLD, shipped
-from .judges import Judge, MotionJudge, NetworkJudge, PaperJudge, Verdict
+from .decode import Reading, frame_rate, from_key_frame, open_video, stated_seconds
+from .head import shipped
+from .judges import Gate, Judge, Look, MotionJudge, Options, Verdict, choose_judge
 from .motion import SCENE_NAMES, MotionMeter
-from .spans import Span, Zone, spans
-from .vgg import VGG16, enhance
+from .spans import WINDOW_S, Span, Zone, spans
 from .weights import Begin
-from .xclip import XCLIP
 
-__all__ = ["SCENE_NAMES", "THRESHOLD", "Window", "Windows", "choose_judge", "enhance", "measure", "windows"]
-
-Method = Literal["default", "paper"]
-
+SEGMENT_S = 600.0
+"""A whole number of windows."""
+MAX_SEGMENTS = 1000
+"""A damaged header may state any length."""
+LEAD_IN_S = 2 * WINDOW_S
 SPARE_FRAMES_RATE = 20
 """From this frame rate up, enough frames are left when those that no other depends on are not decoded."""
 WINDOWS_AHEAD = 2
@@ -57,23 +57,14 @@ class Windows:
     notes: tuple[str, ...]
 
 
-def choose_judge(
-    *, method: Method, gamma: float, zones: Sequence[Zone], network: bool, thorough: bool, begin: Begin
-) -> tuple[Judge, tuple[str, ...]]:
-    """With a note, if it is not the one that was asked for."""
-    if method == "paper":
-        if not network:
-            raise InputError("The paper's method needs VGG16. Switch the network on, or use the default method.")
-        try:
-            return PaperJudge(weights.load(VGG16, begin), gamma, zones), ()
-        except weights.Unavailable as error:
-            raise InputError(f"The paper's method needs VGG16, but {error}") from error
-    if not network:
-        return MotionJudge(shipped()), ("The video network is switched off.",)
-    try:
-        return NetworkJudge(shipped(), weights.load(XCLIP, begin), zones, thorough), ()
-    except weights.Unavailable as error:
-        return MotionJudge(shipped()), (f"X-CLIP is not available: {error}",)
+@dataclass(frozen=True)
+class _Segment:
+    windows: list[Window]
+    model: str
+    feature_names: tuple[str, ...]
+    notes: tuple[str, ...]
+    reading: Reading
+    is_last: bool
 
 
 class _Scorer:
@@ -87,14 +78,12 @@ class _Scorer:
         return Window(span.start_s, span.end_s, motion.row(SCENE_NAMES), self._judge(span, motion))
 
 
-def windows(
-    timed_frames: Iterable[tuple[float, av.VideoFrame]], judge: Judge, zones: Sequence[Zone] = (), ahead: int = 0
-) -> Iterator[Window]:
-    """For a file or a camera. While a thread scores, up to `ahead` more windows are read."""
+def windows(some: Iterable[Span], judge: Judge, zones: Sequence[Zone] = (), ahead: int = 0) -> Iterator[Window]:
+    """While a thread scores, up to `ahead` more windows are read."""
     score = _Scorer(judge, zones)
     waiting: deque[Future[Window]] = deque()
     with ThreadPoolExecutor(1) as worker:
-        for span in spans(timed_frames):
+        for span in some:
             waiting.append(worker.submit(score, span))
             if len(waiting) > ahead:
                 yield waiting.popleft().result()
@@ -102,20 +91,101 @@ def windows(
             yield waiting.popleft().result()
 
 
-def measure(
-    file: InputFile, *, method: Method, gamma: float, zones: Sequence[Zone], network: bool, thorough: bool, begin: Begin
-) -> Windows:
-    reading, found = Reading(), []
+def quietly(_task: str) -> Tick:
+    return no_tick
+
+
+def _segment(
+    file: InputFile, options: Options, start_s: float, stop_s: float, vain_looks: float = 0.0, begin: Begin = quietly
+) -> _Segment:
+    """The windows that start from `start_s` and before `stop_s`, cut just as they are from the whole file."""
+    reading, found, is_last = Reading(start_s), [], False
+    judge, notes = choose_judge(options, vain_looks, begin)
+
+    def own(every: Iterable[Span]) -> Iterator[Span]:
+        nonlocal is_last
+        for span in every:
+            if start_s <= span.start_s < stop_s:
+                yield span
+            if span.end_s >= stop_s:
+                return
+        is_last = True
+
     with open_video(file) as (container, stream):
-        judge, notes = choose_judge(
-            method=method, gamma=gamma, zones=zones, network=network, thorough=thorough, begin=begin
-        )
         tick, stated_s = begin(f"Watching {file.name}"), stated_seconds(container, stream)
         if frame_rate(stream) >= SPARE_FRAMES_RATE:
             stream.codec_context.skip_frame = "NONREF"
-        for window in windows(frames(container, stream, reading=reading), judge, zones, WINDOWS_AHEAD):
+        timed_frames = from_key_frame(container, stream, start_s - LEAD_IN_S, reading)
+        for window in windows(own(spans(timed_frames)), judge, options.zones, WINDOWS_AHEAD):
             found.append(window)
             tick(min(1.0, window.end_s / stated_s) if stated_s else 0.0)
+    return _Segment(found, judge.model, judge.feature_names, notes, reading, is_last)
+
+
+def measuring(file: InputFile, options: Options, begin: Begin = quietly) -> Callable[[], Windows]:
+    """A call that gives the file's windows. A cluster starts on all its segments now.
+
+    The gate's height depends on all that came before. Here, each segment starts with the true one. A worker cannot
+    know it, so its windows pass the true gate afterwards, and any look that it then lacks is one more task.
+    """
+    with open_video(file) as opened:
+        stated_s = stated_seconds(*opened)
+    count = min(max(1, round((stated_s or 0) / SEGMENT_S)), MAX_SEGMENTS)
+    gate, segments = Gate(shipped().gate), list[_Segment]()
+
+    def start(start_s: float, stop_s: float, *, thorough: bool = options.thorough) -> spread.Held[_Segment]:
+        # Weights that could not be had are not sought again for every segment.
+        network = options.network and not (segments and segments[0].model == MotionJudge.model)
+        work = partial(
+            _segment,
+            options=replace(options, network=network, thorough=thorough),
+            start_s=start_s,
+            stop_s=stop_s,
+            vain_looks=gate.vain_looks,
+            begin=quietly if spread.active() else begin,
+        )
+        return spread.on_file(work, file)
+
+    def checked(segment: _Segment) -> _Segment:
+        if segments and segment.model != segments[0].model:
+            raise spread.ClusterFault(f"{file.name}: only some workers have the network's weights. Give them to all.")
+        return segment
+
+    def look_at(window: Window) -> Look:
+        for again in checked(start(window.start_s, window.start_s + WINDOW_S, thorough=True).get()).windows:
+            if again.verdict.evidence and again.verdict.evidence.look:
+                return again.verdict.evidence.look
+        raise spread.ClusterFault(f"{file.name}: it is too damaged to be split. Scan it with no scheduler.")
+
+    def gated(window: Window) -> Window:
+        if not (evidence := window.verdict.evidence):
+            return window
+        verdict = gate.verdict(evidence, partial(look_at, window), options.thorough)
+        return replace(window, verdict=replace(verdict, evidence=None))
+
+    edges = pairwise([*(number * SEGMENT_S for number in range(count)), math.inf])
+    coming = spread.gathered(start(*edge) for edge in edges)
+
+    def finish() -> Windows:
+        found: list[Window] = []
+        for segment in coming:
+            if spread.active():
+                begin(f"Watching {file.name}")(len(segments) / count)
+            segments.append(checked(replace(segment, windows=[])))
+            found += map(gated, segment.windows)
+            if segment.is_last:
+                break
+        return _joined(file, found, segments, stated_s)
+
+    return finish
+
+
+def _joined(file: InputFile, found: Sequence[Window], segments: Sequence[_Segment], stated_s: float | None) -> Windows:
+    readings = [segment.reading for segment in segments]
+    reading = Reading(
+        end_s=max(one.end_s for one in readings),
+        damaged_s=next((one.damaged_s for one in readings if one.damaged_s is not None), None),
+    )
     if not found:
         raise InputError(f"{file.name}: no frame of it can be decoded. Copy or export it again.")
     end_s = np.array([window.end_s for window in found])
@@ -125,11 +195,11 @@ def measure(
         end_s=end_s,
         scene=np.stack([window.scene for window in found]),
         features=np.stack([window.verdict.features for window in found]),
-        feature_names=judge.feature_names,
+        feature_names=segments[0].feature_names,
         violence=np.array([window.verdict.violence for window in found]),
         reasons=[window.verdict.reason for window in found],
-        model=judge.model,
-        notes=notes + _damage(file.name, reading, stated_s),
+        model=segments[0].model,
+        notes=segments[0].notes + _damage(file.name, reading, stated_s),
     )
 
 

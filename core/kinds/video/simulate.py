@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from ...arrays import Floats
-from .clips import Picture, encode
+from .clips import encode
+from .decode import Picture
 
 WIDTH, HEIGHT, RATE = 640, 360, 20
 HORIZON = 130

@@ -10,6 +10,7 @@ from ...charts.style import FLAGGED, ORDINARY, Trace, axis, figure, horizontal_l
 from ...files import InputFile
 from ...pipeline import Analysis
 from . import clips
+from .decode import Picture
 from .kind import clock
 
 LEAD_IN_SECONDS = 1.0
@@ -37,7 +38,7 @@ def place_of(analysis: Analysis, row: int) -> str:
     return f"{clock(start)} in {file.name}"
 
 
-def picture(analysis: Analysis, row: int, width: int = 480) -> clips.Picture:
+def picture(analysis: Analysis, row: int, width: int = 480) -> Picture:
     file, start, end = _window(analysis, row)
     return analysis.kept("still", (file.digest, start, width), lambda: clips.still(file, (start + end) / 2, width))
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -46,11 +47,16 @@ def graph_path(network: Network) -> Path:
     return folder / f"{network.name}-{network.revision[:8]}-{network.edition}.onnx"
 
 
-def load(network: Network, begin: Begin) -> Any:
-    """An onnxruntime session, which files and threads share."""
+def named_folder() -> Path | None:
+    folder = os.environ.get(FOLDER_VARIABLE)
+    return Path(folder).absolute() if folder else None
+
+
+def load(network: Network, begin: Begin, folder: Path | None = None) -> Any:
+    """An onnxruntime session, which files and threads share. `folder` is the one that a cluster's client named."""
     path = graph_path(network)
     if path not in _SESSIONS:
-        _SESSIONS[path] = _kept_session(path) or _new_session(network, path, begin)
+        _SESSIONS[path] = _kept_session(path) or _new_session(network, path, begin, folder)
     return _SESSIONS[path]
 
 
@@ -61,8 +67,8 @@ def _kept_session(path: Path) -> Any:
         return None
 
 
-def _new_session(network: Network, path: Path, begin: Begin) -> Any:
-    weights = find(network, begin)
+def _new_session(network: Network, path: Path, begin: Begin, folder: Path | None) -> Any:
+    weights = find(network, begin, folder=folder)
     begin(f"Preparing {network.title}")
     try:
         graph = network.build(weights)
@@ -87,12 +93,13 @@ def session(graph: Path | bytes) -> Any:
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
-def find(network: Network, begin: Begin, file_name: str = FILE_NAME) -> Path:
-    """A folder that the user names is the only place looked in."""
-    if not (folder := os.environ.get(FOLDER_VARIABLE)):
+def find(network: Network, begin: Begin, file_name: str = FILE_NAME, folder: Path | None = None) -> Path:
+    """Where the user names a folder, nothing is downloaded."""
+    folders = [one for one in (folder, named_folder()) if one]
+    if not folders:
         return _download(network, begin, file_name)
-    for below in (network.name, network.repository):
-        if (path := Path(folder, below, file_name)).is_file():
+    for above, below in product(folders, (network.name, network.repository)):
+        if (path := above / below / file_name).is_file():
             return path
     raise Unavailable(
         f"{FOLDER_VARIABLE} names a folder without {network.name}/{file_name}. Put it there from {network.repository}."
