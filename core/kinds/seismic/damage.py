@@ -68,8 +68,7 @@ def _glitches(differences: Floats) -> Numbers:
     for begin in range(0, len(differences), 20_000 * GLITCH_BLOCK):
         sizes = np.abs(differences[begin : begin + 20_000 * GLITCH_BLOCK])
         blocks = np.pad(sizes, (0, -len(sizes) % GLITCH_BLOCK)).reshape(-1, GLITCH_BLOCK)
-        block, place = np.nonzero(blocks > (blocks @ np.full(GLITCH_BLOCK, 0.12, np.float32))[:, None])
-        rows = begin + block * GLITCH_BLOCK + place
+        rows = begin + np.flatnonzero(blocks > (blocks @ np.full(GLITCH_BLOCK, 0.12, np.float32))[:, None])
         around = np.abs(differences.take(rows[:, None] + np.arange(-25, 26), mode="clip"))
         found.append(rows[around[:, 25] > GLITCH_RATIO * np.partition(around, -7)[:, -7]])
     return np.concatenate(found)
@@ -118,7 +117,8 @@ def piece_of(channel: str, source: str, start_s: float, rate: float, samples: Nu
             SPIKE, np.unique(glitches // round(60 * rate))[:, None] * round(60 * rate) + np.array([0, round(rate)])
         )
         for extreme in (samples.min(), samples.max()):
-            rows = np.flatnonzero((samples == extreme) & (differences == 0))
+            rows = np.flatnonzero(samples == extreme)
+            rows = rows[differences[rows] == 0]
             rows = rows[np.searchsorted((fills + np.array([-1, 1])).ravel(), rows, "right") % 2 == 0]
             if len(rows) >= CLIPPED_SAMPLES and abs(float(extreme)) >= 100:
                 damage += spans(

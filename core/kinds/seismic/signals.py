@@ -35,15 +35,24 @@ def band_kernel(low_hz: float, high_hz: float) -> Floats:
 
 def sliding_products(samples: Floats, kernels: Sequence[Floats]) -> Iterator[Floats]:
     """For each kernel, its dot product with the samples from every position on. One spectrum of the data serves all."""
+    import cv2  # its transforms take a fifth of the time of NumPy's
+
     longest = max(map(len, kernels))
     size = 1 << max(11, int(np.ceil(np.log2(6 * longest))))
     hop = size - longest + 1
     padded = np.zeros(-(-len(samples) // hop) * hop + longest - 1, np.float32)
     padded[: len(samples)] = samples
-    spectra = np.fft.rfft(sliding_window_view(padded, size)[::hop])
+    spectra = cv2.dft(np.ascontiguousarray(sliding_window_view(padded, size)[::hop]), flags=cv2.DFT_ROWS)
+    products, row = np.empty_like(spectra), np.zeros((1, size), np.float32)
     for kernel in kernels:
-        products = np.fft.irfft(spectra * np.fft.rfft(kernel.astype(np.float32), size).conj())
-        yield products[:, :hop].reshape(-1)[: len(samples)]
+        row[0, : len(kernel)], row[0, len(kernel) :] = kernel, 0
+        gains = cv2.dft(row, flags=cv2.DFT_ROWS | cv2.DFT_SCALE)
+        # A spectrum is packed as a real number at either end, and complex ones between.
+        np.multiply(spectra[:, :: size - 1], gains[:, :: size - 1], out=products[:, :: size - 1])
+        inner = [values[:, 1:-1].view(np.complex64) for values in (spectra, gains, products)]
+        np.multiply(inner[0], inner[1].conj(), out=inner[2])
+        cv2.dft(products, products, cv2.DFT_ROWS | cv2.DFT_INVERSE | cv2.DFT_REAL_OUTPUT)
+        yield products[:, :hop].flatten()[: len(samples)]
 
 
 def band_pass(differences: Floats, kernel: Floats) -> Floats:
@@ -69,6 +78,22 @@ def sta_lta(energy: Floats, short: int, long: int) -> Floats:
     return ratio
 
 
+def _inverse_spreads(samples: Floats, length: int, quiet: float) -> Floats:
+    """Of the `length` samples from each position on, and 0 where they are quiet or run past the end."""
+    import cv2
+
+    scales = np.zeros(len(samples), np.float32)
+    if len(samples) >= length:
+        running = cv2.integral2(samples[None], sdepth=cv2.CV_64F, sqdepth=cv2.CV_64F)
+        sums, squares = (np.subtract(each[1, length:], each[1, :-length]) for each in running)
+        sums *= sums
+        sums /= length
+        spread = np.subtract(squares, sums, out=squares)
+        heard = spread > max(quiet * length, 1e-10 * spread.max(), np.finfo(float).tiny)
+        np.divide(1, np.sqrt(spread, out=spread, where=heard), out=scales[: len(spread)], where=heard, casting="unsafe")
+    return scales
+
+
 def correlations(samples: Floats, templates: Sequence[Floats], quiet: float = 0.0) -> Iterator[Floats]:
     """Pearson's correlation of each template with the samples from every position on.
 
@@ -80,10 +105,7 @@ def correlations(samples: Floats, templates: Sequence[Floats], quiet: float = 0.
     for unit, products in zip(units, sliding_products(samples, units), strict=True):
         length = len(unit)
         if length not in scales:
-            spread = leading_sum(np.square(samples), length) - np.square(leading_sum(samples, length)) / length
-            floor = max(quiet * length, 1e-10 * spread.max(), np.finfo(float).tiny)
-            scales[length] = ((spread > floor) / np.sqrt(np.maximum(spread, floor))).astype(np.float32)
-            scales[length][max(0, len(samples) - length + 1) :] = 0
+            scales[length] = _inverse_spreads(samples, length, quiet)
         yield np.multiply(products, scales[length], out=products)
 
 
