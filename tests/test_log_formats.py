@@ -12,6 +12,7 @@ from test_log_formats_samples import LINES, OKTA, SAMPLES, SSHD, WHO, XML, as_li
 
 from core.errors import InputError
 from core.files import InputFile
+from core.kinds.logs.formats import documents
 from core.kinds.logs.read import looks_like_log, read_logs
 from core.recipe import Reading
 from core.records import Records
@@ -44,6 +45,7 @@ def test_each_format(tmp_path: Path, name: str) -> None:
     found = records.table.select("entity", "source_ip", "success", records.table["time"].dt.strftime("%F %T"))
     assert found.rows() == [(user, ip, ok, f"2026-01-15 {at}") for user, ip, ok, at in WHO]
     assert records.intakes[0].rejected.is_empty()
+    assert not any("not UTF-8" in note for note in records.intakes[0].notes)
     assert looks_like_log(saved(tmp_path, SAMPLES[name]))
 
 
@@ -138,7 +140,8 @@ def test_refusals(tmp_path: Path, content: str | bytes, message: str) -> None:
         read(tmp_path, content)
 
 
-def test_broken_json_lines_are_rejected(tmp_path: Path) -> None:
+def test_broken_json_lines_are_rejected(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(documents, "BATCH", 4)
     deep = '{"a":' * 100_000 + "1" + "}" * 100_000
     intake = read(tmp_path, f'{SAMPLES["okta"]}{deep}\n{{"uuid": }}\n{{"actor": "text"}}\n').intakes[0]
     assert (intake.events, intake.ignored, intake.rejected["line"].to_list()) == (2, 2, [4, 5])

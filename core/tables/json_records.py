@@ -27,6 +27,10 @@ _OBJECT = re.compile(r'\s*+\{\s*+["}]')
 _BETWEEN = re.compile(r"[\s,]*")
 
 
+class DamagedJsonError(InputError):
+    pass
+
+
 def _decimal(written: str) -> str:
     return written + "0" if written[-4:-3] == "." else written  # 1.234 could be taken for a thousand and more
 
@@ -79,7 +83,8 @@ def _read_lines(text: Text) -> Table:
     return replace(table, faults=faults, written=lines)
 
 
-def _documents(text: Text) -> Iterator[Any]:
+def documents_in(text: Text, decoder: json.JSONDecoder) -> Iterator[Any]:
+    """One JSON value, or several in a row."""
     if len(text.content) > MAX_DOCUMENT_BYTES or text.content.count(b"{") + text.content.count(b"[") > MAX_CONTAINERS:
         raise InputError(
             f"{text.source}: over the limit for one JSON document ({MAX_DOCUMENT_BYTES >> 20} MB, and "
@@ -88,9 +93,9 @@ def _documents(text: Text) -> Iterator[Any]:
     content, at = text.content.decode(), 0
     while (gap := _BETWEEN.match(content, at)) and gap.end() < len(content):
         try:
-            value, at = _DECODER.raw_decode(content, gap.end())
+            value, at = decoder.raw_decode(content, gap.end())
         except json.JSONDecodeError as error:
-            raise InputError(
+            raise DamagedJsonError(
                 f"{text.source}, line {error.lineno}: the JSON is damaged or cut short at character {error.colno}. "
                 "Export the file again."
             ) from None
@@ -130,7 +135,7 @@ def _unwrapped(document: Any, notes: list[str]) -> list[Any]:
 
 def _read_document(text: Text, roles: Sequence[Role]) -> Table:
     notes: list[str] = []
-    documents = list(_documents(text))
+    documents = list(documents_in(text, _DECODER))
     if len(documents) == 1:
         rows = _unwrapped(documents[0], notes)
     else:

@@ -62,7 +62,8 @@ def decode(source: str, stored: bytes) -> Text:
     for signatures, problem in _NOT_TEXT.items():
         if stored.startswith(signatures):
             raise InputError(f"{source}: this is {problem}.")
-    matches = from_bytes(stored, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
+    candidates = ["utf_8"] if stored.isascii() else ENCODINGS  # ASCII fits every code page, and needs no guess
+    matches = from_bytes(stored, cp_isolation=candidates, threshold=10, preemptive_behaviour=False)
     match = max(matches, key=_preference, default=None)
     content = b"" if match is None else stored if match.encoding == "utf_8" else match.output()
     content = content.removeprefix(b"\xef\xbb\xbf")

@@ -2,53 +2,50 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 import polars as pl
 
 from ....errors import InputError
-from ....tables.json_records import MAX_CONTAINERS, MAX_DOCUMENT_BYTES
+from ....tables.json_records import DamagedJsonError, documents_in
 from ....tables.text import MAX_LINE_BYTES, Text, within_line_limits
 
 JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*["}]')
 MAX_NESTING = 128
 SAMPLE_RECORDS = 100
+BATCH = 4000
 
 _LISTS = ("value", "records", "items", "authlogs", "response", "results", "data", "events", "logs", "hits", "entries")
 _WRAPPED = re.compile(rf'"(?:{"|".join(_LISTS)})"\s*:\s*\[', re.IGNORECASE)
-_GAP = re.compile(r"[\s,]*")
 
 
 def json_records(file: Text) -> pl.Series:
     """The records of JSON Lines, of an array, or of one or more pages of an API's answer."""
-    source, first = (
-        file.source,
-        file.content[: MAX_LINE_BYTES + 1].lstrip().partition(b"\n")[0].decode(errors="replace"),
-    )
-    with suppress(ValueError, RecursionError):
-        # A wrapper is known by its shape, since a record may hold a list under such a name too.
-        if first.startswith("{") and first.rstrip().endswith("}"):
-            page = json.loads(first)
-            if not _WRAPPED.search(first) or _records_in(page) == [page]:
-                return within_line_limits(file).lines()
-    containers = file.content.count(b"{") + file.content.count(b"[")
-    if len(file.content) > MAX_DOCUMENT_BYTES or containers > MAX_CONTAINERS:
-        raise InputError(
-            f"{source}: over the limit for one JSON document ({MAX_DOCUMENT_BYTES >> 20} MB, and "
-            f"{MAX_CONTAINERS:,} objects and lists). Save it as JSON Lines."
-        )
-    text = file.content.decode()
+    first = file.content[: MAX_LINE_BYTES + 1].lstrip().partition(b"\n")[0].decode(errors="replace")
+    if _is_a_record(first):
+        return within_line_limits(file).lines()
     try:
-        texts = [json.dumps(record) for document in _documents(text) for record in _records_in(document)]
-    except json.JSONDecodeError as error:
-        if text.count("}\n{") >= text.count("\n") / 3:  # JSON Lines whose first line is broken
+        texts = [json.dumps(record) for page in documents_in(file, json.JSONDecoder()) for record in _records_in(page)]
+    except DamagedJsonError:
+        if file.content.count(b"}\n{") >= file.content.count(b"\n") / 3:  # JSON Lines whose first line is broken
             return within_line_limits(file).lines()
-        raise InputError(f"{source}, line {error.lineno}: the JSON is damaged or cut short. Export it again.") from None
+        raise
+    except InputError:
+        raise
     except (RecursionError, ValueError):
-        raise InputError(f"{source}: the JSON is nested over {MAX_NESTING} deep or holds a vast number.") from None
+        raise InputError(f"{file.source}: the JSON is nested over {MAX_NESTING} deep or holds a vast number.") from None
     return pl.Series(texts, dtype=pl.String)
+
+
+def _is_a_record(line: str) -> bool:
+    """A wrapper is known by its shape, since a record may hold a list under such a name too."""
+    with suppress(ValueError, RecursionError):
+        if line.startswith("{") and line.rstrip().endswith("}"):
+            page = json.loads(line)
+            return not _WRAPPED.search(line) or _records_in(page) == [page]
+    return False
 
 
 def first_records(head: str) -> pl.Series:
@@ -63,13 +60,6 @@ def first_records(head: str) -> pl.Series:
             record, at = decoder.raw_decode(head, at)
             texts.append(json.dumps(record))
     return pl.Series(texts, dtype=pl.String)
-
-
-def _documents(text: str) -> Iterator[Any]:
-    decoder, at = json.JSONDecoder(), 0
-    while (gap := _GAP.match(text, at)) and gap.end() < len(text):
-        document, at = decoder.raw_decode(text, gap.end())
-        yield document
 
 
 def _records_in(document: Any) -> list[Any]:
@@ -103,6 +93,13 @@ def paths_in(records: pl.Series) -> dict[str, tuple[str, ...]]:
 
 def pick(records: pl.Series, paths: Sequence[tuple[str, ...]]) -> tuple[list[pl.Series], pl.Series]:
     """The text at each path, and which records are no JSON object."""
+    # Polars holds a tree of every record that it is given, which takes ten times the room of the text.
+    parts = [_pick(records.slice(at, BATCH), paths) for at in range(0, max(1, records.len()), BATCH)]
+    columns = zip(*(values for values, _ in parts), strict=True)
+    return [pl.concat(column, rechunk=True) for column in columns], pl.concat([broken for _, broken in parts])
+
+
+def _pick(records: pl.Series, paths: Sequence[tuple[str, ...]]) -> tuple[list[pl.Series], pl.Series]:
     stripped = records.str.strip_chars()
     broken = ~(stripped.str.starts_with("{") & stripped.str.ends_with("}")).fill_null(False)
     # The quick parser has no limit on nesting. The slow one has, so it sees doubtful records first.
