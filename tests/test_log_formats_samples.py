@@ -124,6 +124,29 @@ SAMPLES = LINES | {
     + as_csv([("Message", "Id", "ProviderName", "LogName", "TimeCreated")])
     + as_csv([(MESSAGES[ok], 4625 - ok, "Auditing", "Security", f"15.01.2026 {at}") for *_, ok, at in WHO]),
     "okta in splunk": as_lines([{"result": record} for record in OKTA]),
+    "okta csv": as_csv(
+        [("event_type", "uuid", "timestamp", "outcome.result", "actor.alternate_id", "client.ip_address")]
+        + [
+            (f"user.session.{step}", step + u, f"2026-01-15T{at}.000Z", "SUCCESS" if ok else "FAILURE", u, ip)
+            for u, ip, ok, at in WHO
+            for step in ("start", "end")
+        ]
+    ),
+    "duo csv": as_csv(
+        [("Timestamp (UTC)", "User", "Application", "Factor", "Result", "Access Device IP", "Auth Device IP")]
+        + [
+            (f"2026-01-15 {at}", u, "VPN", "Duo Push", "SUCCESS" if ok else "FRAUD", ip, "192.0.2.9")
+            for u, ip, ok, at in WHO
+        ]
+    ),
+    "google csv": as_csv(
+        [("Date", "Event", "User", "Login type", "Challenge type", "IP address")]
+        + [
+            (f"2026-01-15T{at}+00:00", event, u, "Google password", "Password", ip)
+            for u, ip, ok, at in WHO
+            for event in ("Login challenge", "Successful login" if ok else "Failed login")
+        ]
+    ),
     "entra": json.dumps({"@odata.context": "x", "value": ENTRA}),
     "entra hub": as_lines([{"records": [{"location": "DE", "properties": record}]} for record in ENTRA]),
     "entra csv": as_csv(
