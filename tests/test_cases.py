@@ -24,6 +24,7 @@ from benchmarks.browser import ROOT, free_port
 from core import InputError, Recipe, results, scan, training
 from core.cases import backup, correlation, knowledge, lessons, nearby, queue, records, saved, schema, triage
 from core.cases.database import database
+from core.cases.report import render
 from core.files import InputFile
 from core.kinds import KIND_NAMES
 from core.recipe import Reading
@@ -308,6 +309,14 @@ def test_tickets_explain_and_the_directory_raises(company, company_csv, tmp_path
         "1 approved windows, 1 not approved, and 1 lacking"
         in correlation.read_tickets(InputFile.at(tmp_path / "tickets.csv"), Reading())[1]
     )
+
+
+def test_a_masked_report_names_no_file(company_csv, tmp_path):
+    shutil.copy(company_csv, tmp_path / "Jo Bloggs (1).csv")
+    (tmp_path / "About Jo Bloggs.txt").write_text("Read me.\n")
+    report = render(scan("logs", tmp_path, Recipe().changed(reading={"mask_names": True})).analysis).decode()
+    assert "Bloggs" not in report
+    assert all(words in report for words in ("file 1 holds no logins", " in file 2.", "<td>file 2<td>"))
 
 
 def test_findings_as_ecs(company_csv, tmp_path):

@@ -2,7 +2,9 @@
 
 import base64
 import datetime as dt
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -42,6 +44,16 @@ def _verdicts(analysis: Analysis, found: Findings) -> list[dict[str, Any]]:
         }
         for rank, row in enumerate(judged.iter_rows(named=True))
     ]
+
+
+def _file_namer(analysis: Analysis) -> Callable[[str], str]:
+    """A file's name may hold a person's, so with masking a text speaks of "file 1", which its SHA-256 identifies."""
+    if not analysis.recipe.reading.mask_names:
+        return str
+    names = dict.fromkeys(file.name for file in analysis.files)
+    numbered = {name: f"file {number}" for number, name in enumerate(names, 1)}
+    any_name = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, sorted(names, key=len, reverse=True)))})(?!\w)")
+    return partial(any_name.sub, lambda found: numbered[found[0]])
 
 
 def _shown(picture: go.Figure | bytes | None) -> Mapping[str, str] | None:
@@ -84,6 +96,7 @@ def render(analysis: Analysis) -> bytes:
     verdicts, times = _verdicts(analysis, analysis.findings), analysis.events.table["time"].drop_nulls()
     charts = getattr(views, "overview", lambda _: {})(analysis) | _overview(analysis)
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.ChainableUndefined, trim_blocks=True)
+    environment.filters["with_file_names"] = _file_namer(analysis)
     template = environment.from_string(Path(__file__).with_name("report.html").read_text(encoding="utf-8"))
     return template.render(
         kind=analysis.kind,
