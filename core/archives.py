@@ -15,6 +15,11 @@ MAX_MEMBERS = 20_000
 MAX_UNPACKED_BYTES = 8 << 30
 MAX_SWELLING = 200
 """Logs shrink about twentyfold. An archive that swells far more was made to fill the disk."""
+SPARE_BYTES = 64 << 20
+
+
+def swells(packed: int, unpacked: int) -> bool:
+    return unpacked > MAX_SWELLING * packed + SPARE_BYTES
 
 
 def _members(file: InputFile) -> list[InputFile]:
@@ -26,9 +31,7 @@ def _members(file: InputFile) -> list[InputFile]:
             if parts and not member.is_dir() and not any(part.startswith((".", "__MACOSX")) for part in parts)
         }
         size = sum(member.file_size for member in wanted)
-        if len(wanted) > MAX_MEMBERS or size > min(
-            MAX_UNPACKED_BYTES, MAX_SWELLING * file.path.stat().st_size + (64 << 20)
-        ):
+        if len(wanted) > MAX_MEMBERS or size > MAX_UNPACKED_BYTES or swells(file.path.stat().st_size, size):
             raise InputError(
                 f"{file.name}: past the limit for an archive ({MAX_MEMBERS:,} files, 8 GB unpacked, and "
                 f"{MAX_SWELLING} times its own size). Unpack it, and give the folder."

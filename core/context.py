@@ -35,15 +35,16 @@ def short_name(names: pl.Expr) -> pl.Expr:
     return names.str.to_lowercase().str.replace(r"^.*\\", "").str.replace(r"@.*$", "")
 
 
+def _every_alias(names: pl.Series) -> list[pl.Series]:
+    """The names as each kind would mask them."""
+    return [aliases(names, prefix) for prefix in ("user", "customer") if names.len() and has_key()]
+
+
 def _also_masked(table: pl.DataFrame, column: str, *, title: str | None = None) -> pl.DataFrame:
     """Each name, and the aliases that masking would give it. Free text may name the person, so aliases go without."""
     named = table.filter(pl.col(column) != "")
     spellings = pl.concat([named, named.with_columns(short_name(pl.col(column)))]).unique(maintain_order=True)
-    masked = [
-        spellings.with_columns(aliases(spellings[column], prefix).alias(column))
-        for prefix in ("user", "customer")
-        if named.height and has_key()
-    ]
+    masked = [spellings.with_columns(names.alias(column)) for names in _every_alias(spellings[column])]
     blanked = [part.with_columns(pl.lit("").alias(title)) if title else part for part in masked]
     return pl.concat([table.with_columns(short_name(pl.col(column))), *blanked])
 
@@ -86,11 +87,7 @@ class Context:
                 names = spans.get_column(
                     "merchant" if rule["field"] == "merchant" else "entity", default=nothing
                 ).str.to_lowercase()
-                spellings = [
-                    value,
-                    *(aliases(pl.Series([value]), prefix)[0] for prefix in ("user", "customer") if has_key()),
-                ]
-                covered = names.is_in(spellings)
+                covered = names.is_in([value, *(masked[0] for masked in _every_alias(pl.Series([value])))])
             if rule["first"] is not None:
                 covered &= (spans["first"] >= rule["first"]) & (spans["last"] <= rule["last"])
             hidden = hidden.fill_null(pl.select(pl.when(covered).then(pl.lit(rule["id"]))).to_series())

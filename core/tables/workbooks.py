@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ..archives import MAX_SWELLING, SPARE_BYTES, swells
 from ..errors import InputError
 from .delimited import Table, read_table
 from .fields import Dialect
@@ -18,8 +19,6 @@ from .text import MAX_BYTES, Text, within_line_limits
 
 ZIP_START = b"PK\x03\x04"
 WORKBOOK_STARTS = (ZIP_START, b"\xd0\xcf\x11\xe0")
-MAX_SWELLING = 200
-SPARE_BYTES = 64 << 20
 MAX_SECONDS = 600
 
 _MARKS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
@@ -46,7 +45,7 @@ def read_workbook(source: str, stored: bytes, roles: Sequence[Role]) -> Table:
         f"{source}: past the limit for a workbook ({MAX_BYTES >> 30} GB unpacked, {MAX_SWELLING} times its own size, "
         "and no cells far from the table). Save the sheet as CSV."
     )
-    if size > min(MAX_BYTES, MAX_SWELLING * len(stored) + SPARE_BYTES):
+    if size > MAX_BYTES or swells(len(stored), size):
         raise too_large
     memory, max_bytes = 4 * SPARE_BYTES + 16 * size, min(MAX_BYTES, SPARE_BYTES + 4 * size)
     program = [sys.executable, "-P", str(Path(__file__).with_name("sheet_text.py")), str(memory), str(max_bytes)]

@@ -9,9 +9,8 @@ from ...arrays import Floats, Ints, Numbers
 from ...learn.examples import UNLABELLED, Examples
 from ...timeline import DAY, NONE, codes
 from .history import History
-from .layout import Layout
+from .layout import Layout, other
 from .leaks import separates_perfectly
-from .read import other
 from .signs import RARE, RUN, money
 
 CLASSES = ("clean", "fraud")
@@ -161,9 +160,8 @@ def make_examples(
     labels = table["label"].cast(pl.Int8).fill_null(UNLABELLED).to_numpy()
     categories = {name: other(name) for name in layout.categories}
     if history.timed:
-        for party, column in (
-            {party: column for party, column in PARTIES.items() if party in layout.roles} | categories
-        ).items():
+        parties = {party: column for party, column in PARTIES.items() if party in layout.roles}
+        for party, column in (parties | categories).items():
             past |= _fraud_rates(history, column, party, delay_days)
     for name, column in categories.items():
         past[f"Rarity of {name}"] = (

@@ -17,10 +17,10 @@ from .columns import ROLES
 from .examples import make_examples
 from .history import History, amount_scale
 from .judge import PaymentJudge
-from .layout import Layout
+from .layout import Layout, other
 from .leaks import fair_order
 from .paper import LOG, paper_features, plain_features
-from .read import other, read_transactions
+from .read import read_transactions
 
 MAX_LEVELS = 16
 SPREAD_FLOORS = {"default": 0.5, "paper": 0.2, "plain": 0}
@@ -38,11 +38,6 @@ PAPER = DEFAULT.changed(
 )
 
 
-def _category_columns(layout: Layout) -> dict[str, str]:
-    named = {role: role for role in ("merchant", "category") if role in layout.roles}
-    return named | {name: other(name) for name in layout.categories}
-
-
 def _history_columns(layout: Layout) -> list[str]:
     return ["seconds", "time", "account", "merchant", "category", "amount", "label", *map(other, layout.categories)]
 
@@ -54,7 +49,7 @@ def _facts(table: pl.DataFrame, layout: Layout) -> dict[str, Any]:
     )
     levels = {
         name: sorted(values)
-        for name, column in _category_columns(layout).items()
+        for name, column in layout.category_columns.items()
         if len(values := early[column].drop_nulls().unique()) <= MAX_LEVELS
     }
     return {
@@ -67,7 +62,7 @@ def _facts(table: pl.DataFrame, layout: Layout) -> dict[str, Any]:
 
 def _new_categories(table: pl.DataFrame, layout: Layout, known: pl.DataFrame) -> list[str]:
     notes = []
-    for name, column in _category_columns(layout).items():
+    for name, column in layout.category_columns.items():
         new = table[column].drop_nulls()
         new = new.filter(~new.is_in(known[column].unique().implode()))
         if new.len():

@@ -27,6 +27,11 @@ MONEY = {"amount", "debit", "credit"}
 MISSING = ["n/a", "na", "nan", "null", "none", "-", "?", "#n/a", "inf", "-inf"]
 
 
+def other(name: str) -> str:
+    """Where the events table keeps a column that has no role, safe from clashing with its own."""
+    return f"#{name}"
+
+
 @dataclass(frozen=True)
 class Layout:
     roles: Mapping[str, str]
@@ -41,12 +46,18 @@ class Layout:
     pays_people: bool = False
     """Whether the merchant column may name people, so that masking must hide it too."""
 
+    @property
+    def category_columns(self) -> dict[str, str]:
+        """Every column of names but the customer's, and where the events table keeps it."""
+        named = {role: role for role in ("merchant", "category") if role in self.roles}
+        return named | {name: other(name) for name in self.categories}
+
     def matched_to(self, table: Table, chosen: Mapping[str, str], origin: str) -> dict[str, str]:
         """The layout's column names as this table spells them. Only a label or an id may be missing."""
         roles = {**self.roles, **{role: name for role, name in chosen.items() if role in ("label", *self.roles)}}
         wanted = {
             **{role: name for role, name in roles.items() if name},
-            **{f"#{name}": name for name in self.numbers + self.categories},
+            **{other(name): name for name in self.numbers + self.categories},
         }
         found = {key: find_column(table.cells.columns, name) for key, name in wanted.items()}
         if missing := [wanted[key] for key, column in found.items() if not column and key not in ("label", "id")]:

@@ -3,8 +3,7 @@
 import numpy as np
 import polars as pl
 
-from .layout import Layout
-from .read import other
+from .layout import Layout, other
 
 LOG = " (log)"
 
@@ -26,12 +25,11 @@ def paper_features(table: pl.DataFrame, layout: Layout, known: pl.DataFrame) -> 
     Numbering the names in any order, as is often done, makes the three tiers come and go with the seed.
     """
     columns = plain_features(table, layout, log_amount=True).get_columns()
-    named = {role: role for role in ("merchant", "category") if role in layout.roles}
-    for name, column in (named | {name: other(name) for name in layout.categories}).items():
+    for name, column in layout.category_columns.items():
         groups = known.group_by(column).agg(level=pl.col("amount").abs().log1p().median(), count=pl.len())
         found = table.select(column).join(groups, column, "left", nulls_equal=True, maintain_order="left")
         if not table["amount"].has_nulls():
             columns.append(found["level"].alias(f"Usual amount for the {name}{LOG}"))
-        if column in named or table["amount"].has_nulls():
+        if column in layout.roles or table["amount"].has_nulls():
             columns.append((np.log(known.height) - found["count"].fill_null(1).log()).alias(f"Rarity of the {name}"))
     return pl.DataFrame(columns)

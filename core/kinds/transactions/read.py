@@ -22,18 +22,13 @@ from ...tables.text import read_bytes
 from ...tables.times import joined_time
 from .columns import MONEY_OUT, ROLES
 from .labels import own_label_words, read_labels
-from .layout import MONEY, UNIT_SECONDS, Layout, find_layout, settle_roles
+from .layout import MONEY, UNIT_SECONDS, Layout, find_layout, other, settle_roles
 from .ledger import balance_rows, signed_side
 from .statements import read_statement, statement_format
 
 GLANCE_BYTES = 1 << 18
 LARGEST = 1e18
 """Beyond this a number is a marker for "missing", and its square would overflow."""
-
-
-def other(name: str) -> str:
-    """Where the events table keeps a column that has no role, safe from clashing with its own."""
-    return f"#{name}"
 
 
 def _load(source: str, stored: bytes) -> Table:
@@ -137,7 +132,7 @@ def _read_file(
     file: InputFile, table: Table, layout: Layout, columns: Mapping[str, str], settings: Reading
 ) -> tuple[pl.DataFrame, Intake]:
     rows, notes = _typed(table, layout, columns, settings)
-    has_amount = any(role in columns for role in ("amount", "debit", "credit"))
+    has_amount = bool(MONEY & columns.keys())
     causes = rows.select(
         pl.when(pl.col("seconds").is_null() & ("time" in columns))
         .then(pl.lit("The time is missing or cannot be read. Write it like 2026-01-31 08:00:00."))

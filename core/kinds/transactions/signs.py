@@ -9,8 +9,7 @@ import polars as pl
 from ...arrays import Floats, Numbers
 from ...timeline import DAY
 from .history import History
-from .layout import Layout
-from .read import other
+from .layout import Layout, other
 
 LARGE = "Large amount"
 FOR_CUSTOMER = "Large for the customer"
@@ -59,9 +58,8 @@ def weigh(history: History, layout: Layout, *, clock: bool) -> tuple[pl.DataFram
         points = {sign: values * spending for sign, values in points.items()}
     if "customer" in roles and history.timed:
         if points:
-            large = _above(np.maximum(history.amount_z, history.above_usual("account")), 2).clip(max=3) * history.known(
-                "account"
-            )
+            excess = _above(np.maximum(history.amount_z, history.above_usual("account")), 2)
+            large = excess.clip(max=3) * history.known("account")
             weight, count = history.by("account").window(7 * DAY, large, large > 0)
             points[RUN] = 1.5 * np.log1p(_above(weight - large, 0)) * np.clip(sum(points.values()), 0, 1)
             facts["large_lately"] = count - (large > 0)

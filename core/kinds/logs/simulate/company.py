@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ....timeline import DAY, HOUR
 from .addresses import Site, address_in, make_sites
 from .people import Person, make_person
-from .rows import DAY, HOUR, LOOKALIKE, Rng, Rows, in_time_order, make_rows, pick
+from .rows import LOOKALIKE, Rng, Rows, in_time_order, make_rows, pick
 
 _FIRST_NAMES = """
     ada alan amir anna arjun ben cara chloe dan deepa dev ella emma farah finn grace hana harry

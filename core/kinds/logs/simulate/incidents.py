@@ -5,12 +5,14 @@ from functools import partial
 
 import numpy as np
 
+from ....timeline import DAY, HOUR
 from .addresses import HOSTING_BLOCKS, address_in, addresses_in
 from .blocks import BLOCKS, COUNTRY_OF_BLOCK
 from .company import Company
 from .people import DORMANT_DAYS, Person
-from .rows import DAY, HOUR, INCIDENT, MINUTE, Ints, Rng, Rows, make_rows, pick
+from .rows import INCIDENT, Ints, Rng, Rows, make_rows, pick
 
+MINUTE = 60
 QUIET_DAYS = 21
 _ROWS_PER_INCIDENT = 24_000
 _ROWS_PER_SPRAY = 120_000

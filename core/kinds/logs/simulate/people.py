@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ....timeline import DAY, HOUR
 from .addresses import Site, addresses_in, home_addresses
-from .rows import DAY, HOUR, LOOKALIKE, Ints, Rng, Rows, in_time_order, label, make_rows, pick
+from .rows import LOOKALIKE, Ints, Rng, Rows, in_time_order, label, make_rows, pick
 from .travel import take_trip
 
 DORMANT_DAYS = 40

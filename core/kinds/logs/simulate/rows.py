@@ -6,10 +6,6 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-MINUTE = 60
-HOUR = 3600
-DAY = 86_400
-
 INCIDENT_TYPES = (
     "odd_hour",
     "new_network",

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ....timeline import DAY, HOUR
 from .addresses import HOME_COUNTRY, HOSTING_BLOCKS, Site, address_in, addresses_in
 from .blocks import BLOCKS
-from .rows import DAY, HOUR, Rng, Rows, in_time_order, make_rows, pick
+from .rows import Rng, Rows, in_time_order, make_rows, pick
 
 
 @dataclass(frozen=True)
