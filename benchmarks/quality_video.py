@@ -119,7 +119,7 @@ def spliced(rows: Rows) -> Iterator[Row]:
             yield index / RATE, av.VideoFrame.from_ndarray(picture, "bgr24")
 
     scores: dict[str, list[float]] = {}
-    for window in windows(spans(feed()), NetworkJudge(heads, weights.load(xclip.XCLIP, quietly), (), False), ahead=2):
+    for window in windows(spans(feed()), NetworkJudge(heads, weights.load(xclip.XCLIP, quietly), (), False)):
         # The change of picture at a window's first frame belongs to it, and so does the cut back from a fight.
         inside = set(shown[max(0, round(window.start_s * RATE) - 1) : round(window.end_s * RATE)])
         what = next((name for name in [*(path.name for path in fights), "light", "cut"] if name in inside), "calm")

@@ -250,10 +250,10 @@ def test_a_tick_cancels(tmp_path):
         measured(film(tmp_path / "a.mp4", walk, 10), begin=lambda _task: cancel)
 
 
-def test_a_live_feed_is_scored_as_it_comes():
+def test_only_a_few_windows_of_frames_are_held():
     feed = live(walk, 100)
     assert next(windows(spans(feed), MotionJudge(head.shipped()))).end_s == 2
-    assert next(feed)[0] < 3.5
+    assert next(feed)[0] < 2 * measure.WINDOWS_AHEAD + 3.5
 
 
 class FakeNetwork:

@@ -43,7 +43,7 @@ def sliding_products(samples: Floats, kernels: Sequence[Floats]) -> Iterator[Flo
     padded = np.zeros(-(-len(samples) // hop) * hop + longest - 1, np.float32)
     padded[: len(samples)] = samples
     spectra = cv2.dft(np.ascontiguousarray(sliding_window_view(padded, size)[::hop]), flags=cv2.DFT_ROWS)
-    products, row = np.empty_like(spectra), np.zeros((1, size), np.float32)
+    products, row = np.empty(spectra.shape, np.float32), np.zeros((1, size), np.float32)
     for kernel in kernels:
         row[0, : len(kernel)], row[0, len(kernel) :] = kernel, 0
         gains = cv2.dft(row, flags=cv2.DFT_ROWS | cv2.DFT_SCALE)

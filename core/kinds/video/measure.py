@@ -5,8 +5,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
+from os import cpu_count
+from threading import get_ident
 
 import numpy as np
 
@@ -17,7 +19,7 @@ from ...files import InputFile
 from .decode import Reading, frame_rate, from_key_frame, open_video, stated_seconds
 from .head import shipped
 from .judges import Gate, Judge, Look, MotionJudge, Options, Verdict, choose_judge
-from .motion import SCENE_NAMES, MotionMeter
+from .motion import SCENE_NAMES, Motion, MotionMeter
 from .spans import WINDOW_S, Span, Zone, spans
 from .weights import Begin
 
@@ -28,7 +30,7 @@ MAX_SEGMENTS = 1000
 LEAD_IN_S = 2 * WINDOW_S
 SPARE_FRAMES_RATE = 20
 """From this frame rate up, enough frames are left when those that no other depends on are not decoded."""
-WINDOWS_AHEAD = 2
+WINDOWS_AHEAD = 4
 MISSING_S = 1.0
 
 
@@ -67,25 +69,25 @@ class _Segment:
     is_last: bool
 
 
-class _Scorer:
-    def __init__(self, judge: Judge, zones: Sequence[Zone]) -> None:
-        self._judge, self._zones = judge, zones
-        self._meter: MotionMeter | None = None
+def windows(some: Iterable[Span], judge: Judge, zones: Sequence[Zone] = ()) -> Iterator[Window]:
+    """While more are decoded, threads measure the motion, and one judges in order, as the gate needs."""
 
-    def __call__(self, span: Span) -> Window:
-        self._meter = self._meter or MotionMeter(span.samples[0].grey.shape, self._zones)
-        motion = self._meter(span)
-        return Window(span.start_s, span.end_s, motion.row(SCENE_NAMES), self._judge(span, motion))
+    @cache
+    def meter(_thread: int, size: tuple[int, ...]) -> MotionMeter:
+        return MotionMeter(size, zones)
 
+    def measured(span: Span) -> Motion:
+        return meter(get_ident(), span.samples[0].grey.shape)(span)
 
-def windows(some: Iterable[Span], judge: Judge, zones: Sequence[Zone] = (), ahead: int = 0) -> Iterator[Window]:
-    """While a thread scores, up to `ahead` more windows are read."""
-    score = _Scorer(judge, zones)
+    def judged(span: Span, coming: Future[Motion]) -> Window:
+        motion = coming.result()
+        return Window(span.start_s, span.end_s, motion.row(SCENE_NAMES), judge(span, motion))
+
     waiting: deque[Future[Window]] = deque()
-    with ThreadPoolExecutor(1) as worker:
+    with ThreadPoolExecutor(min(3, cpu_count() or 1)) as meters, ThreadPoolExecutor(1) as bench:
         for span in some:
-            waiting.append(worker.submit(score, span))
-            if len(waiting) > ahead:
+            waiting.append(bench.submit(judged, span, meters.submit(measured, span)))
+            if len(waiting) > WINDOWS_AHEAD:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
@@ -116,7 +118,7 @@ def _segment(
         if frame_rate(stream) >= SPARE_FRAMES_RATE:
             stream.codec_context.skip_frame = "NONREF"
         timed_frames = from_key_frame(container, stream, start_s - LEAD_IN_S, reading)
-        for window in windows(own(spans(timed_frames)), judge, options.zones, WINDOWS_AHEAD):
+        for window in windows(own(spans(timed_frames)), judge, options.zones):
             found.append(window)
             tick(min(1.0, window.end_s / stated_s) if stated_s else 0.0)
     return _Segment(found, judge.model, judge.feature_names, notes, reading, is_last)

@@ -54,6 +54,9 @@ CAMERA_ERROR = 0.2
 """A share of the camera's movement. Less than this, left after taking it out, is blur and parallax."""
 STRIDE = 2
 
+# On pictures this small, OpenCV's own threads spend a third of their time waiting. Windows run side by side instead.
+cv2.setNumThreads(1)
+
 
 @dataclass(frozen=True)
 class Motion:
@@ -70,7 +73,7 @@ class Motion:
 
 
 class MotionMeter:
-    """For one camera. It holds nothing from one window to the next but its tables."""
+    """For one thread, and pictures of one size."""
 
     def __init__(self, size: tuple[int, ...], zones: Sequence[Zone]) -> None:
         height, width = size
