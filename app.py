@@ -4,6 +4,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from components import sign_in
+from components.housekeeping import housekeeping, note_visit
 from components.security import Gate
 from components.theme import apply_theme, problem
 from core.cases.database import StoreError
@@ -11,6 +12,7 @@ from pages import demo, home, logs, monitor, profile, seismic, train, transactio
 
 
 def main() -> None:
+    note_visit()
     apply_theme()
     if not sign_in.person():
         sign_in.sign_in_page()
@@ -38,4 +40,4 @@ def main() -> None:
 
 sign_in.refuse_unsafe_start()
 # Given a function, Streamlit never runs a file in pages/ on its own, so every request passes through here.
-app = st.App(main, middleware=[Middleware(Gate)])
+app = st.App(main, lifespan=housekeeping, middleware=[Middleware(Gate)])

@@ -21,14 +21,15 @@ def map_options(analysis: Analysis) -> None:
     if presenting():
         return
     across, up = chosen_axes(analysis)
-    options = clusters.map_axes(analysis)
 
     def choose(*axes: str) -> None:
         st.session_state[f"{analysis.kind.name} axes"] = axes
 
-    with st.popover("Map axes", type="tertiary"):
-        st.selectbox("Across", options, **bound("map across", across, lambda name: choose(name, up)))
-        st.selectbox("Up", options, **bound("map up", up, lambda name: choose(across, name)))
+    with st.popover("Map axes", type="tertiary", key="map axes", on_change="rerun") as panel:
+        if panel.open:
+            options = clusters.map_axes(analysis)
+            st.selectbox("Across", options, **bound("map across", across, lambda name: choose(name, up)))
+            st.selectbox("Up", options, **bound("map up", up, lambda name: choose(across, name)))
 
 
 def clusters_tab(space: Workspace, analysis: Analysis) -> None:

@@ -60,6 +60,15 @@ def _selected_rows(analysis: Analysis, axes: tuple[str, str], map_key: str, hist
     return rows[np.all(tests, axis=0)] if tests else None
 
 
+def _follow_selection(ids: list[str], key: str) -> None:
+    """When the rows change, the mark stays on its finding, or goes to the top. A new key would redraw the table."""
+    shown_before = st.session_state.get(f"{key} ids", ids)
+    st.session_state[f"{key} ids"], row = ids, next(iter(_selection(key).get("rows", ())), 0)
+    chosen = shown_before[row] if 0 < row < len(shown_before) else None
+    if (moved := ids.index(chosen) if chosen in ids else 0) != row:
+        st.session_state[key] = {"selection": {"rows": [moved]}}
+
+
 def _finding_table(analysis: Analysis, described: pl.DataFrame, key: str) -> int:
     """Gives the rank of the chosen finding."""
     zone = analysis.recipe.reading.timezone
@@ -73,6 +82,7 @@ def _finding_table(analysis: Analysis, described: pl.DataFrame, key: str) -> int
         reason=pl.col("reason").str.replace(rf"(?s)^(.{{{REASON_LETTERS}}}).{{2,}}", "${1}…"),
     )
     shown = shown.select(column.name for column in shown if column.null_count() < shown.height)
+    _follow_selection(described["id"].to_list(), key)
     picked = st.dataframe(
         shown,
         hide_index=True,
@@ -123,8 +133,8 @@ def _evidence(
 def findings_tab(space: Workspace, analysis: Analysis, evidence: Evidence, preview: Preview | None) -> None:
     axes = chosen_axes(analysis)
     # With the data in their keys, selections cannot jump to other records when the data change.
-    version = f"{analysis.key('findings', 'cluster')} {st.session_state.get('selections cleared', 0)}"
-    map_key, histogram_key = f"map {version} {axes}", f"histogram {version}"
+    version = f"{analysis.key('findings')} {st.session_state.get('selections cleared', 0)}"
+    map_key, histogram_key = f"map {version} {analysis.key('cluster')} {axes}", f"histogram {version}"
     selected = _selected_rows(analysis, axes, map_key, histogram_key)
     findings = analysis.findings if selected is None else analysis.merge(selected)
     described = findings.described(
@@ -146,7 +156,7 @@ def findings_tab(space: Workspace, analysis: Analysis, evidence: Evidence, previ
         elif not len(findings):
             st.success("Nothing stands out at this threshold. Lower it to see the closest calls.")
         if len(findings):
-            rank = _finding_table(analysis, described, f"findings {version} {hash(tuple(described['id']))}")
+            rank = _finding_table(analysis, described, f"{analysis.kind.name} findings")
         if len(findings) > SHOWN_FINDINGS:
             st.caption(f"The top {SHOWN_FINDINGS} of {len(findings):,}." + " Save has them all." * (not presenting()))
 
@@ -157,8 +167,7 @@ def findings_tab(space: Workspace, analysis: Analysis, evidence: Evidence, previ
     with left:
         chart(
             "Cluster map",
-            # Streamlit takes no clicks while dragging selects.
-            clusters.cluster_map(analysis, *axes).update_layout(dragmode="pan" if preview else "select"),
+            clusters.cluster_map(analysis, *axes, pickable=bool(preview)),
             f"{MAP_HELP} {'Click a dot to see it.' if preview else 'Drag a box to filter the table.'}",
             key=map_key,
             **selecting,

@@ -27,7 +27,7 @@ def chart(title: str, figure: go.Figure, how_to_read: str, **options: Any) -> No
     """`title` and `how_to_read` are Markdown, so they must never hold text from a file."""
     if title:
         st.markdown(f"**{title}**")
-    st.plotly_chart(figure, config=CHART_CONFIG, alt=title or None, **options)
+    st.plotly_chart(figure, config=CHART_CONFIG, alt=title or None, height=figure.layout.height, **options)
     if how_to_read:
         st.caption(how_to_read)
 

@@ -23,6 +23,7 @@ from .save_view import Downloads, save_tab
 from .state import Workspace, workspace
 from .theme import problem
 from .upload import drop_zone, loaded_files
+from .warm_up import warm_up
 
 SHOWN_WARNINGS = 5
 NEED_EVENTS = ("Findings", "Clusters", "Distances", "Compare")
@@ -106,6 +107,7 @@ def workbench(view: KindView) -> None:
     if not space.request.files:
         forget_comparisons(view.kind)
         st.markdown(view.welcome)
+        warm_up()
         return
     if not bare:
         controls.method_choice(space)

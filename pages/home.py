@@ -9,6 +9,7 @@ from components.sign_in import me
 from components.state import workspace
 from components.theme import page_named, problem
 from components.upload import fresh_key, load_sample, open_files, spool, take_uploads
+from components.warm_up import warm_up
 from core import sniff
 from core.archives import unpacked
 from core.cases import saved
@@ -72,3 +73,4 @@ def render() -> None:
             load_sample(workspace(kind))
             st.switch_page(page_named(kind))
     _recent()
+    warm_up()

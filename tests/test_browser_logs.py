@@ -87,6 +87,27 @@ def test_selecting_on_a_chart_filters_the_table(page, dashboard, company_csv):
         assert "Your selection" not in text(page)
 
 
+def test_the_chosen_finding_and_axes_outlast_a_slider_move(page, dashboard, company_csv):
+    def evidence_for():
+        return text(page).partition("Under review")[2].split(":")[0].strip()
+
+    visit(page, f"{dashboard}/logs")
+    upload(page, company_csv)
+    first = evidence_for()
+    page.get_by_test_id("stDataFrame").first.click(position={"x": 16, "y": 200})
+    page.get_by_text("Evidence for finding 3").wait_for()
+    settle(page)
+    third = evidence_for()
+    move(page, "Threshold", "PageDown")
+    assert evidence_for() == third != first
+    move(page, "Threshold", "End")
+    move(page, "Threshold", "PageDown", 2)
+    assert evidence_for() == first
+    page.get_by_role("button", name="Map axes").click()
+    choose(page, "Across", "Guessing")
+    page.locator(".xtitle").get_by_text("Guessing").wait_for()
+
+
 def test_columns_can_be_corrected_and_rejects_seen(page, dashboard, tmp_path):
     rows = [
         f"2026-01-{day:02} 09:00,agent{day % 2},<img src=x> ![a](http://127.0.0.2/{day % 3})" for day in range(1, 29)

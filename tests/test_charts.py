@@ -1,8 +1,12 @@
+import re
+
+import numpy as np
 import plotly.graph_objects as go
 import pytest
 
 from core import scan
 from core.charts import clusters, scores
+from core.charts.density import PICTURE_HEIGHT, PICTURE_WIDTH, Dots
 from core.kinds.logs import views
 
 
@@ -37,6 +41,21 @@ def test_identical_rows_can_be_drawn_and_names_stay_text(tmp_path):
     ]
     assert "&lt;a href=x&gt;%&#123;y}&lt;/a&gt;" in texts
     assert not [text for text in texts if "<" in text]
+
+
+def test_many_dots_become_a_picture_that_puts_each_where_it_belongs():
+    rng = np.random.default_rng(0)
+    x, y, groups = rng.normal(size=50_000), rng.exponential(size=50_000), rng.integers(3, size=50_000)
+    dots = Dots.of(x, y, groups, 500)
+    assert len(dots.x) <= 500
+    assert np.bincount(dots.groups, dots.counts).tolist() == np.bincount(groups).tolist()
+    assert np.average(dots.y, weights=dots.counts) == pytest.approx(y.mean())
+    _, image = dots.picture(lambda _: "red")
+    across, down = np.array(re.findall(r"M(\d+),(\d+)z", image["source"]), float).T
+    np.testing.assert_allclose(
+        np.sort(image["x"] + across / PICTURE_WIDTH * image["sizex"]), np.sort(dots.x), atol=0.02
+    )
+    np.testing.assert_allclose(np.sort(image["y"] - down / PICTURE_HEIGHT * image["sizey"]), np.sort(dots.y), atol=0.02)
 
 
 def test_histograms_count_every_event(company_csv):

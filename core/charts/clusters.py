@@ -7,7 +7,7 @@ import polars as pl
 from ..arrays import Floats, Ints
 from ..detect.reasons import describe_cluster
 from ..pipeline import Analysis
-from .density import Dots, top_rows
+from .density import FEW_DOTS, Dots, top_rows
 from .style import FLAGGED, FLAGGED_MARKER, GUIDE, ORDINARY, Trace, axis, cluster_colour, figure, text, vertical_line
 
 SCORE_AXIS = "Score"
@@ -23,8 +23,11 @@ def map_axes(analysis: Analysis) -> list[str]:
 
 
 def default_axes(analysis: Analysis) -> tuple[str, str]:
-    options, own = map_axes(analysis), analysis.events.map_axes
-    return own if own and set(own) <= set(options) else (options[0], options[1])
+    own = analysis.events.map_axes
+    if own and set(own) <= {SCORE_AXIS, *analysis.space.names}:
+        return own
+    across, up, *_ = map_axes(analysis)
+    return across, up
 
 
 def _axis_key(analysis: Analysis, name: str) -> str:
@@ -52,7 +55,7 @@ def nearest_on_map(analysis: Analysis, across: str, up: str, x: float, y: float)
 
 def flagged_trace(analysis: Analysis, rows: Ints, x: Floats, y: Floats) -> Trace:
     """`x` and `y` belong to `rows`."""
-    who = analysis.events.table.select(pl.coalesce("entity", pl.format("record {}", "record")))[rows].to_series()
+    who = analysis.events.table[rows].select(pl.coalesce("entity", pl.format("record {}", "record"))).to_series()
     return {
         "type": "scatter",
         "mode": "markers",
@@ -66,7 +69,8 @@ def flagged_trace(analysis: Analysis, rows: Ints, x: Floats, y: Floats) -> Trace
     }
 
 
-def cluster_map(analysis: Analysis, across: str, up: str, height: int = 340) -> go.Figure:
+def cluster_map(analysis: Analysis, across: str, up: str, height: int = 340, *, pickable: bool = False) -> go.Figure:
+    """With `pickable`, every dot can be clicked, however many there are."""
     x, y, clustering = coordinates(analysis, across, "x"), coordinates(analysis, up, "y"), analysis.clustering
     key = analysis.key("cluster") + _axis_key(analysis, across) + _axis_key(analysis, up)
     dots = analysis.derived("map dots", key, lambda: Dots.of(x, y, clustering.labels))
@@ -87,12 +91,18 @@ def cluster_map(analysis: Analysis, across: str, up: str, height: int = 340) -> 
     # Where most events are flagged, marking them would only hide the clusters.
     marked = analysis.flags.rows if 2 * len(analysis.flags.rows) <= len(x) else analysis.flags.rows[:0]
     rows = top_rows(marked, analysis.verdict.scores)
+    layers = [] if pickable or len(dots.x) <= FEW_DOTS else [dots.picture(cluster_colour)]
     traces = [
         {**dots.trace(cluster, f"Cluster {cluster + 1}", cluster_colour(cluster)), "showlegend": False}
-        for cluster in clusters
+        for cluster in (() if layers else clusters)
     ]
+    if len(rows) < len(marked):
+        layers.append(Dots.of(x[marked], y[marked], np.zeros(len(marked), np.int8), 600).picture(lambda _: FLAGGED))
+    traces += [unseen for unseen, _ in layers]
     traces += [{**flagged_trace(analysis, rows, x[rows], y[rows]), "showlegend": True}, centres]
-    return figure(traces, height, xaxis=axis(across), yaxis=axis(up), dragmode="select")
+    layout = {"images": [image for _, image in layers], "dragmode": "pan" if pickable else "select"}
+    layout["clickmode"] = "event+select" if pickable else "event"
+    return figure(traces, height, xaxis=axis(across), yaxis=axis(up), **layout)
 
 
 def _by_cluster_count(values: Floats, title: str, best: int, label: str, chosen: int, **extras: object) -> go.Figure:

@@ -40,7 +40,11 @@ def components_3d(analysis: Analysis) -> go.Figure:
     ]
     traces.append(
         trace(
-            top_rows(analysis.flags.rows, analysis.verdict.scores), "Flagged", color=FLAGGED, size=3, symbol="diamond"
+            top_rows(analysis.flags.rows, analysis.verdict.scores, 400),
+            "Flagged",
+            color=FLAGGED,
+            size=3,
+            symbol="diamond",
         )
     )
     scene = {f"{name}axis": {"title": {"text": f"Component {number}"}} for number, name in enumerate("xyz", 1)}

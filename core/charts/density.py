@@ -1,6 +1,9 @@
 """Any number of points as a few thousand dots, each sized by how many it stands for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 
@@ -8,7 +11,19 @@ from ..arrays import Floats, Ints
 from .style import Trace
 
 MAX_DOTS = 2000
-MAX_FLAGGED_DOTS = 400
+MAX_FLAGGED_DOTS = 60
+FEW_DOTS = 120
+"""Up to here each dot is a marker that can be pointed at. More would make the browser lag behind a slider."""
+PICTURE_WIDTH, PICTURE_HEIGHT, PICTURE_MARGIN = 990, 600, 0.05
+
+
+def _cells(x: Floats, y: Floats, groups: Ints, side: int) -> Ints:
+    cells = groups.astype(np.int32)
+    for values in (x, y):
+        low = values.min()
+        cells *= side
+        cells += ((values - low) * (0.999 * side / (values.max() - low or 1))).astype(np.int32)
+    return cells.astype(np.intp)
 
 
 @dataclass(frozen=True)
@@ -20,22 +35,25 @@ class Dots:
 
     @classmethod
     def of(cls, x: Floats, y: Floats, groups: Ints, limit: int = MAX_DOTS) -> "Dots":
-        """Each dot lies at the mean of one group's points in one cell of a grid."""
-        across, up = ((values - values.min()) / (np.ptp(values) or 1) * 0.999 for values in (x, y))
-        for side in (96, 64, 44, 30, 20, 12, 6):
-            cells = (groups.astype(np.int64) * side + (across * side).astype(np.int64)) * side + (up * side).astype(
-                np.int64
-            )
-            counts = np.bincount(cells)
-            used = np.flatnonzero(counts)
+        """Each dot lies at the mean of one group's points in one cell of a grid, which coarsens until they are few."""
+        counts = None
+        for side in (96, 48, 32, 24, 16, 12, 6):
+            cells = _cells(x, y, groups, side)
+            totals = np.bincount(cells, counts)
+            used = np.flatnonzero(totals)
+            x, y = (np.bincount(cells, v if counts is None else v * counts)[used] / totals[used] for v in (x, y))
+            counts, groups = totals[used].astype(np.int64), used // side**2
             if len(used) <= limit:
                 break
-        counts = counts[used]
-        return cls(np.bincount(cells, x)[used] / counts, np.bincount(cells, y)[used] / counts, counts, used // side**2)
+        return cls(x, y, totals[used].astype(np.int64), groups)
+
+    def _sizes(self) -> Ints:
+        sizes = (4 if len(self.x) > 300 else 7) + 12 * np.sqrt(self.counts / max(self.counts.max(), 20))
+        whole: Ints = sizes.round().astype(np.uint8)
+        return whole
 
     def trace(self, group: int, name: str, colour: str) -> Trace:
         own = self.groups == group
-        sizes = (4 if len(self.x) > 300 else 7) + 12 * np.sqrt(self.counts[own] / max(self.counts.max(), 20))
         return {
             "type": "scatter",
             "mode": "markers",
@@ -43,9 +61,38 @@ class Dots:
             "x": self.x[own].astype(np.float32),
             "y": self.y[own].astype(np.float32),
             "customdata": self.counts[own].astype(np.uint32),
-            "marker": {"color": colour, "size": sizes.round().astype(np.uint8), "opacity": 0.7, "line": {"width": 0}},
+            "marker": {"color": colour, "size": self._sizes()[own], "opacity": 0.7, "line": {"width": 0}},
             "hovertemplate": f"{name}: %{{customdata:,}} here<extra></extra>",
         }
+
+    def picture(
+        self, colour_of: Callable[[int], str], place: Callable[[Any], Any] = np.ndarray.tolist
+    ) -> tuple[Trace, dict[str, Any]]:
+        """All dots as one vector image that follows zooming, and an unseen trace that makes the axes hold it."""
+        spans = [float(np.ptp(values)) or 1.0 for values in (self.x, self.y)]
+        width, height = (span * (1 + 2 * PICTURE_MARGIN) for span in spans)
+        left, top = self.x.min() - PICTURE_MARGIN * spans[0], self.y.max() + PICTURE_MARGIN * spans[1]
+        across = ((self.x - left) / width * PICTURE_WIDTH).round().astype(int)
+        down = ((top - self.y) / height * PICTURE_HEIGHT).round().astype(int)
+        looks: dict[tuple[int, int], list[str]] = {}
+        for group, size, x, y in np.column_stack([self.groups, self._sizes(), across, down]).tolist():
+            looks.setdefault((group, size), []).append(f"M{x},{y}z")
+        # A stroke of no length is a round dot, and keeps its size however the picture is stretched.
+        paths = "".join(
+            f"<path stroke='{colour_of(group)}' stroke-width='{size}' vector-effect='non-scaling-stroke' "
+            f"d='{''.join(steps)}'/>"
+            for (group, size), steps in looks.items()
+        )
+        svg = (
+            f"<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {PICTURE_WIDTH} {PICTURE_HEIGHT}' "
+            f"preserveAspectRatio='none' stroke-linecap='round' stroke-opacity='0.7'>{paths}</svg>"
+        )
+        image = {"source": "data:image/svg+xml," + quote(svg, safe=" ,'=/:"), "sizing": "stretch", "layer": "below"}
+        image |= {"xref": "x", "yref": "y"}
+        ends = {"x": place(np.array([self.x.min(), self.x.max()])), "y": [self.y.min(), self.y.max()]}
+        unseen = {"type": "scatter", "mode": "markers", "marker": {"size": 16, "opacity": 0}, "hoverinfo": "skip"}
+        frame = {"x": place(np.array(left)), "y": top, "sizex": width, "sizey": height}
+        return {**unseen, **ends, "showlegend": False}, {**image, **frame}
 
 
 def top_rows(rows: Ints, scores: Floats, limit: int = MAX_FLAGGED_DOTS) -> Ints:

@@ -42,6 +42,7 @@ def _histogram(analysis: Analysis, stage: str, values: Floats, title: str, *, wi
         barmode="stack",
         showlegend=True,
         dragmode="select",
+        clickmode="event",
         selectdirection="h",
         **vertical_line(flags.threshold, label) if with_threshold else {},
     )

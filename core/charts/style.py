@@ -71,7 +71,9 @@ def figure(traces: Iterable[Trace], height: int = 340, **layout: Any) -> go.Figu
     shared = {
         "template": {},
         "height": height,
-        "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
+        # Margins that must grow, and a hover mode that Streamlit must set, each make the browser draw again.
+        "margin": {"l": 76, "r": 12, "t": 34, "b": 54},
+        "hovermode": "closest",
         "font": {"size": 14},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "itemsizing": "constant"},
     }

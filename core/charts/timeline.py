@@ -1,13 +1,16 @@
 """Some events over time, with the flagged ones picked out."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import plotly.graph_objects as go
 
 from ..arrays import Floats, Ints
 from ..pipeline import Analysis
 from .clusters import flagged_trace
-from .density import Dots, top_rows
-from .style import ORDINARY, axis, dates, figure
+from .density import FEW_DOTS, Dots, top_rows
+from .style import FLAGGED, ORDINARY, axis, dates, figure
 
 
 def timeline(
@@ -23,14 +26,19 @@ def timeline(
     """`x` and `y` belong to `rows`. If `dated`, `x` is the wall clock in seconds since 1970."""
     x = x * (1000.0 if dated else 1.0)
     dots = Dots.of(x, y, np.zeros(len(rows), np.int8), limit=800)
-    flagged = top_rows(
-        np.flatnonzero(np.isin(rows, analysis.flags.rows if marked is None else marked)),
-        analysis.verdict.scores[rows],
-        200,
+    flagged = np.flatnonzero(np.isin(rows, analysis.flags.rows if marked is None else marked))
+    singly = top_rows(flagged, analysis.verdict.scores[rows])
+    place: Callable[[Any], Any] = dates if dated else np.ndarray.tolist
+    layers = [dots.picture(lambda _: ORDINARY, place)] if len(dots.x) > FEW_DOTS else []
+    name = f"{analysis.kind.event_noun.capitalize()}s"
+    traces = [] if layers else [{**dots.trace(0, name, ORDINARY), "x": place(dots.x)}]
+    if len(singly) < len(flagged):
+        layers.append(
+            Dots.of(x[flagged], y[flagged], np.zeros(len(flagged), np.int8), 400).picture(lambda _: FLAGGED, place)
+        )
+    traces += [unseen for unseen, _ in layers]
+    traces.append(
+        {**flagged_trace(analysis, rows[singly], x[singly], y[singly]), "x": place(x[singly]), "showlegend": True}
     )
-    place = dates if dated else np.asarray
-    traces = [
-        {**dots.trace(0, f"{analysis.kind.event_noun.capitalize()}s", ORDINARY), "x": place(dots.x)},
-        {**flagged_trace(analysis, rows[flagged], x[flagged], y[flagged]), "x": place(x[flagged])},
-    ]
-    return figure(traces, 280, xaxis=axis(titles[0], type="date" if dated else "linear"), yaxis=axis(titles[1]))
+    across = axis(titles[0], type="date" if dated else "linear")
+    return figure(traces, 280, xaxis=across, yaxis=axis(titles[1]), images=[image for _, image in layers])

@@ -1,6 +1,7 @@
 """K-Means, and the three ways to choose the number of clusters."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,7 +27,7 @@ class Clustering:
     noise: int | None = None
     """The label of the points that belong to no cluster, if there are any."""
 
-    @property
+    @cached_property
     def sizes(self) -> Ints:
         return np.bincount(self.labels, minlength=len(self.centroids))
 

@@ -183,7 +183,7 @@ def cluster_scatters(analysis: Analysis) -> list[go.Figure]:
         }
         for edge in (moment.hour + moment.minute / 60 for moment in (calendar.office_start, calendar.office_end))
     ]
-    flagged = top_rows(analysis.flags.rows, analysis.verdict.scores)
+    flagged = top_rows(analysis.flags.rows, analysis.verdict.scores, 400)
     charts = []
     for cluster in range(len(analysis.clustering.centroids)):
         rows = flagged[labels[flagged] == cluster]
