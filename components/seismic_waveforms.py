@@ -164,15 +164,18 @@ def families_tab(analysis: Analysis) -> None:
     if not found:
         st.info("No events here look alike enough to form a family.")
         return
-    st.caption(
-        "Events of a family have nearly the same waveform, so they come from the same place. The stack is their mean."
-    )
+    st.caption("Events of a family have nearly the same waveform, so they come from the same place.")
     slots, table = st.columns(2), analysis.events.table
     for number, family in enumerate(found):
         weak = table.filter(template=family.name, by_template_alone=True).height
         with slots[number % 2]:
             title = f"Family {number + 1}: {len(family.members)} clear events, {counted(weak, 'weak repeat')}"
-            chart(title, views.family_chart(family), "", key=f"family {number}")
+            chart(
+                title,
+                views.family_chart(family),
+                "The stack is the mean of the family's events.",
+                key=f"family {number}",
+            )
 
 
 def coverage_tab(analysis: Analysis) -> None:

@@ -53,6 +53,8 @@ class Workspace:
     preset: str | None = "default"
     """The preset that the recipe started from."""
     showing_sample: bool = False
+    from_demo: bool = False
+    """The demo's settings suit its sample, and must not pass to the visitor's own files."""
     kept: Kept | None = None
     spool: TemporaryDirectory[str] = field(default_factory=lambda: TemporaryDirectory(prefix="oddsift-"))
     """Holds the uploads. It is removed when the visitor's session ends."""

@@ -20,7 +20,10 @@ LISTED_FILES = 30
 
 def open_files(space: Workspace, files: Sequence[InputFile], *, sample: bool) -> None:
     """What described the last files' columns does not carry over to these."""
-    if space.request.files and not space.request.model:
+    if space.from_demo and not space.request.model:
+        space.preset, space.from_demo = "default", False
+        space.ask(recipe=space.kind.presets["default"].changed(reading={"mask_names": space.recipe.reading.mask_names}))
+    elif space.request.files and not space.request.model:
         space.change(
             reading={"columns": {}, "date_order": None, "year": None, "time_unit": None, "keep": (), "leave_out": ()},
             features={"use": ()},

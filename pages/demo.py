@@ -104,7 +104,7 @@ def _slider(tour: Tour, analysis: Analysis) -> Analysis:
 def _open_full_page(analysis: Analysis) -> None:
     space = workspace(analysis.kind.name)
     load_sample(space)
-    space.preset = "default"
+    space.preset, space.from_demo = "default", True
     space.ask(recipe=analysis.recipe, model=None)
     st.switch_page(page_named(analysis.kind.name))
 

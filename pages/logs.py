@@ -15,8 +15,8 @@ from core.recipe import WEEKDAYS, Recipe
 WELCOME = """
 **Drop in a login log to see who needs a closer look, and why.**
 
-- **Bring** a CSV or other delimited table with a time and a user, or a raw sshd log such as `auth.log`.
-  Gzip is fine, and so are several files at once. An address, a country and an outcome help, but are optional.
+- **Bring** a table with a time and a user (CSV, Excel, JSON), or a log as it is: `auth.log`, Windows, a VPN or
+  a sign-in service. Several files or a zip are fine. An address, a country and an outcome help, but are optional.
 - **Oddsift looks for** password guessing and spraying, new countries and networks, impossible travel,
   shared accounts, dormant accounts waking, and hours that are odd for that person.
 - **It needs** a few weeks of log to learn each person's habits. Your files stay on this computer.
@@ -53,7 +53,8 @@ def _settings(recipe: Recipe, _columns: list[str]) -> dict[str, dict[str, Any]]:
 
 
 def _evidence(analysis: Analysis, who: str | None, rows: Ints) -> None:
-    chart("", views.illustrate(analysis, who, rows), "", key="evidence timeline")
+    reading = "Their whole history. Blue dots are ordinary logins, and orange ones are flagged."
+    chart("", views.illustrate(analysis, who, rows), reading, key="evidence timeline")
     if who and st.button("Open the full history"):
         st.session_state.update({"profile": who, "scroll to top": True})
         st.switch_page(page_named("profile"))
@@ -61,11 +62,11 @@ def _evidence(analysis: Analysis, who: str | None, rows: Ints) -> None:
 
 def _office_hours(analysis: Analysis) -> None:
     table(views.office_hours_table(analysis))
-    st.caption("Below, when in the week each cluster's logins fall. The dotted lines are the office hours.")
+    reading = "When in the week this cluster's logins fall. The dotted lines are the office hours."
     slots = st.columns(2)
     for cluster, scatter in enumerate(views.cluster_scatters(analysis)):
         with slots[cluster % 2]:
-            chart("", scatter, "", key=f"week {cluster}")
+            chart("", scatter, reading, key=f"week {cluster}")
 
 
 def render() -> None:

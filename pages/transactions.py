@@ -15,8 +15,8 @@ from core.recipe import Recipe
 WELCOME = """
 **Drop in card or account transactions to get a ranked queue for review, with reasons.**
 
-- **Bring** a CSV or other delimited table. A time, an amount, a customer, a merchant and a category all help, and all
-  are optional: a plain table of numbers works too.
+- **Bring** a table (CSV, Excel, Parquet) or a bank statement (OFX, MT940, CAMT). A time, an amount, a customer,
+  a merchant and a category all help, and all are optional: a plain table of numbers works too.
 - **Oddsift looks for** amounts unlike the customer's or the merchant's, bursts of payments, new merchants, odd hours,
   and rows unlike all others.
 - **With a column that marks past fraud**, the Train page learns from it and finds much more.

@@ -1,6 +1,5 @@
 """Some events over time, with the flagged ones picked out."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -28,7 +27,10 @@ def timeline(
     dots = Dots.of(x, y, np.zeros(len(rows), np.int8), limit=800)
     flagged = np.flatnonzero(np.isin(rows, analysis.flags.rows if marked is None else marked))
     singly = top_rows(flagged, analysis.verdict.scores[rows])
-    place: Callable[[Any], Any] = dates if dated else np.ndarray.tolist
+
+    def place(values: Floats) -> Any:
+        return dates(values) if dated else values.tolist()
+
     layers = [dots.picture(lambda _: ORDINARY, place)] if len(dots.x) > FEW_DOTS else []
     name = f"{analysis.kind.event_noun.capitalize()}s"
     traces = [] if layers else [{**dots.trace(0, name, ORDINARY), "x": place(dots.x)}]
