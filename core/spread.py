@@ -20,6 +20,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 PATIENCE_S = 15
+WORKER_WAIT_S = 15.0
 FETCH_S = 300
 SAME_PATHS = "Every worker must see the same files under the same paths."
 
@@ -37,7 +38,7 @@ def _probe() -> None:
 def _has_workers(client: Any) -> bool:
     """Waits a while, since a worker that died is usually restarted."""
     try:
-        client.wait_for_workers(1, timeout=PATIENCE_S)
+        client.wait_for_workers(1, timeout=WORKER_WAIT_S)
     except TimeoutError:
         return False
     return True
@@ -47,7 +48,7 @@ def _awaited(future: Any, *, fetch: bool = True) -> Any:
     """Dask itself would wait for ever for a new worker."""
     while True:
         try:
-            future.exception(timeout=1)
+            future.exception(timeout=WORKER_WAIT_S / 10)
             return future.result(timeout=FETCH_S) if fetch else None
         except TimeoutError:
             if future.status == "error":  # the task's own

@@ -202,8 +202,10 @@ def test_a_record_cut_into_days_has_each_event_once(crisis, monkeypatch, detecto
 def test_a_catalogue_beside_waveforms_is_used_and_not_ignored(tmp_path):
     catalogue = simulate.earlier_catalogue()
     catalogue.write_csv(tmp_path / "earlier.csv")
-    summary = scan("seismic", [saved([quakes()], tmp_path / "record"), tmp_path / "earlier.csv"]).summary
-    assert (summary["events"], summary["ignored"]) == (len(ONSETS), 0)
+    (tmp_path / "levels.csv").write_text("date,level\n2026-02-01,Normal\n2026-02-20,Siaga\n2026-02-21,\n")
+    saved([quakes()], tmp_path / "record")
+    summary = scan("seismic", tmp_path).summary
+    assert (summary["events"], summary["ignored"]) == (len(ONSETS), 1)  # the day with no level
     assert any(f"{catalogue.height:,} events listed in earlier.csv" in note for note in summary["notes"])
 
 

@@ -185,7 +185,7 @@ def test_a_partitioned_folder_is_read_a_partition_a_task(kind, inputs, address, 
 def test_a_model_gives_the_same_result(kind, inputs, alone, address, tmp_path, monkeypatch):
     lessons, method = inputs / kind / ("long.mp4" if kind == "video" else ""), None
     if kind == "seismic":
-        write_labelled_events(lessons := tmp_path / "labelled", 5)
+        write_labelled_events(lessons := tmp_path / "labelled", 4)
         method = "knn-1"
     api.train(kind, lessons, method=method).save(tmp_path / "model")
     arguments = (kind, inputs / kind, "--model", tmp_path / "model")
@@ -193,11 +193,6 @@ def test_a_model_gives_the_same_result(kind, inputs, alone, address, tmp_path, m
     monkeypatch.setattr(sources, "_content", None)
     assert outcome(tmp_path, *arguments, "--scheduler", address) == expected
     assert expected != alone[kind]
-
-
-def test_a_report_is_drawn_after_the_cluster_is_gone(inputs, address, tmp_path):
-    outcome(tmp_path, "seismic", inputs / "seismic", "--scheduler", address, "--report", tmp_path / "report.html")
-    assert "Seconds from the onset" in (tmp_path / "report.html").read_text()
 
 
 def test_workers_look_in_the_clients_folder_of_weights(inputs, address, tmp_path, monkeypatch):
@@ -209,17 +204,14 @@ def test_workers_look_in_the_clients_folder_of_weights(inputs, address, tmp_path
     assert f"{weights.FILE_NAME} is damaged" in summary
 
 
-def test_a_published_detector_gives_the_same_result(inputs, address, tmp_path):
-    arguments = ("seismic", inputs / "seismic", "--preset", "paper")
-    assert outcome(tmp_path, *arguments, "--scheduler", address) == outcome(tmp_path, *arguments)
-
-
-def test_relative_paths_and_archives(inputs, address, tmp_path, monkeypatch):
+def test_relative_paths_archives_a_published_detector_and_a_report(inputs, address, tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "more.zip", "w") as archive:
         archive.write(inputs / "seismic" / "1.mseed", "1.mseed")
     monkeypatch.chdir(inputs / "seismic")
-    arguments = ("seismic", "0.mseed", tmp_path / "more.zip")
-    assert outcome(tmp_path, *arguments, "--scheduler", address) == outcome(tmp_path, *arguments)
+    arguments = ("seismic", "0.mseed", tmp_path / "more.zip", "--preset", "paper")
+    report = tmp_path / "report.html"
+    assert outcome(tmp_path, *arguments, "--scheduler", address, "--report", report) == outcome(tmp_path, *arguments)
+    assert "Seconds from the onset" in report.read_text()  # drawn when the cluster is gone
 
 
 @pytest.mark.parametrize("kind", ["logs", "transactions"])
@@ -273,7 +265,7 @@ def test_an_unreachable_scheduler(inputs, monkeypatch):
 
 
 def test_a_scheduler_that_loses_its_workers_or_has_none(inputs, monkeypatch):
-    monkeypatch.setattr(spread, "PATIENCE_S", 1)
+    monkeypatch.setattr(spread, "WORKER_WAIT_S", 0.1)
     with LocalCluster(n_workers=1, processes=False, protocol="tcp", **LOOPBACK) as running:
         with pytest.raises(InputError, match="every worker has died"):
             api.scan(

@@ -26,7 +26,10 @@ def result():
 @pytest.fixture(scope="module")
 def labelled(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clips")
-    simulate.write_labelled_clips(folder, 22)
+    with pytest.MonkeyPatch.context() as patch:  # half the size and rate are quicker to encode and decode
+        patch.setattr(simulate, "RATE", 10)
+        patch.setattr(simulate, "encode", lambda film: clips.encode((at, picture[::2, ::2]) for at, picture in film))
+        simulate.write_labelled_clips(folder, 22)
     return folder
 
 

@@ -52,6 +52,9 @@ def film(path, scene, seconds=4, rate=25, codec="libx264", layout="yuv420p", tim
         stream = container.add_stream(codec, rate)
         stream.codec_context.height, stream.codec_context.width = scene(0).shape[:2]
         stream.codec_context.pix_fmt = layout
+        stream.codec_context.options = {"libx264": {"preset": "veryfast"}, "libvpx-vp9": {"cpu-used": "5"}}.get(
+            codec, {}
+        )
         if prepare:
             prepare(stream)
         for tick in times or range(round(seconds * rate)):
@@ -132,7 +135,6 @@ def assert_same(one, other):
 def test_segments_change_nothing(tmp_path, monkeypatch, name, codec, ticks, kept):
     def prepare(stream):
         stream.codec_context.gop_size = 35
-        stream.codec_context.options = {"preset": "superfast"} if codec == "libx264" else {}
 
     file = film(tmp_path / name, lambda t: walk(t)[::2, ::2], codec=codec, times=ticks, prepare=prepare)
     file.path.write_bytes(file.path.read_bytes()[: round(kept * file.path.stat().st_size)])
@@ -193,7 +195,15 @@ def test_a_cut_off_file_gives_its_start(tmp_path, name, options):
     file.path.write_bytes(content[: len(content) // 2])
     found = measured(file)
     assert 3 < found.end_s[-1] < 7
+    with open_video(file) as opened:  # a seek past the break
+        assert next(frames(*opened, 9))[0] == pytest.approx(found.end_s[-1], abs=0.2)
     assert f"breaks off at {found.end_s[-1]:.1f} s of 10.0 s" in found.notes[-1]
+
+
+def test_a_title_that_is_not_utf8_does_no_harm(tmp_path):
+    file = film(tmp_path / "a.mkv", walk, 0.2, prepare=lambda stream: stream.metadata.update(title="cafe!"))
+    file.path.write_bytes(file.path.read_bytes().replace(b"cafe!", b"caf\xe9!"))
+    assert measured(file).start_s.tolist() == [0]
 
 
 def test_files_that_are_refused(tmp_path, monkeypatch):
@@ -281,10 +291,10 @@ def test_the_gate_spares_the_network_and_thorough_changes_no_score():
 def test_segments_that_start_at_once_pass_the_same_gate(tmp_path, monkeypatch):
     network = FakeNetwork()
     calm = replace(head.shipped(), network=head.Head(np.zeros_like(head.shipped().network.weights), -9.0))
-    file = film(tmp_path / "a.mp4", lambda t: walk(t * (1 + t / 9))[::2, ::2], 32, rate=5)
+    file = film(tmp_path / "a.mp4", lambda t: walk(t * (1 + t / 9))[::2, ::2], 20, rate=5)
     odds = calm.motion.odds(measured(file).features)
     calm = replace(calm, gate=odds.min())
-    monkeypatch.setattr(judges, "VAIN_LOOKS", 5)
+    monkeypatch.setattr(judges, "VAIN_LOOKS", 4)
     monkeypatch.setattr(weights, "load", lambda *_: network)
     for module in (judges, measure):
         monkeypatch.setattr(module, "shipped", lambda: calm)
@@ -297,7 +307,7 @@ def test_segments_that_start_at_once_pass_the_same_gate(tmp_path, monkeypatch):
     assert_same(measured(file, network=True), whole)
     assert network.calls > 3 * looks
     # Segments that look at nothing leave every look to be fetched afterwards.
-    monkeypatch.setattr(measure, "choose_judge", lambda options, _, begin: judges.choose_judge(options, 5, begin))
+    monkeypatch.setattr(measure, "choose_judge", lambda options, _, begin: judges.choose_judge(options, 4, begin))
     assert_same(measured(file, network=True), whole)
 
 

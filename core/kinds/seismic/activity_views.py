@@ -7,7 +7,7 @@ from ...charts.style import GUIDE, ORDINARY, Trace, axis, cluster_colour, dates,
 from ...pipeline import Analysis
 from ...recipe import Activity
 from .activity import LEVELS, UNKNOWN, level_name
-from .catalogue import JOULES
+from .series import JOULES
 from .status import counted_events, survey
 
 LEVEL_COLOURS = {UNKNOWN: "#A9AFB8", 0: "#44AA99", 1: "#DDB84A", 2: "#E58A1F", 3: "#B2182B"}

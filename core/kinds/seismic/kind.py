@@ -15,8 +15,7 @@ from ...events import Events, Kind, Memory, Verdict, Workshop
 from ...files import TEMPLATE_FOLDER, InputFile
 from ...recipe import TEXTBOOK_KNN, Detection, Reading, Recipe
 from ...records import Intake, Records
-from . import catalogue, detectors, features, lstm, search, status, templates
-from .catalogue import Survey
+from . import catalogue, detectors, features, lstm, search, series, status, templates
 from .detectors import Pick
 from .examples import make_examples
 from .record import Day, Recording, Stretch, assemble
@@ -147,12 +146,10 @@ def _extract(records: Records, recipe: Recipe, memory: Memory | None, work: Work
     sources = [one.outline for one in read.values()]
     has_waveforms = any(source.pieces for source in sources)
     listed = _joined([source.catalogue for source in sources])
-    series = [
-        catalogue.series_coverage(source.rsam).with_columns(counted=False)
-        for source in sources
-        if source.rsam is not None
+    amplitudes = [
+        series.with_coverage(source.rsam).with_columns(counted=False) for source in sources if source.rsam is not None
     ]
-    if not has_waveforms and listed is None and not series:
+    if not has_waveforms and listed is None and not amplitudes:
         raise InputError(f"{work.files[0].name}: there are no waveforms, catalogue or RSAM values. Give those too.")
 
     located, labels = _labelled(read, records.table, settings) if recipe.reading.labelled else ([], records.table)
@@ -167,9 +164,9 @@ def _extract(records: Records, recipe: Recipe, memory: Memory | None, work: Work
             lambda: assemble(list(read.values()), *band, work.begin("Filtering")),
         )
         searched, located = search.detect(days, settings, _chosen_templates(chosen, days, settings), work.begin)
-        heard = catalogue.hearings(days)
-        series.append(catalogue.rsam(heard).with_columns(counted=True))
-        dead = catalogue.dead_channels(heard)
+        heard = series.hearings(days)
+        amplitudes.append(series.rsam(heard).with_columns(counted=True))
+        dead = series.dead_channels(heard)
     work.begin("Describing each event")
     inventories = [source.inventory for source in sources if source.inventory]
     table, plain = catalogue.describe(located, inventories, settings.distance_km)
@@ -205,7 +202,9 @@ def _extract(records: Records, recipe: Recipe, memory: Memory | None, work: Work
         notes=(f"No signal at all on: {', '.join(dead[:10])}.",) * bool(dead),
         intakes=[_counted(one, found.get(one.source, 0)) for one in records.intakes],
         examples=partial(make_examples, table, windows, known),
-        payload=Survey(days, searched, located, listed, _joined(series), _joined([one.levels for one in sources])),
+        payload=status.Survey(
+            days, searched, located, listed, _joined(amplitudes), _joined([one.levels for one in sources])
+        ),
     )
 
 

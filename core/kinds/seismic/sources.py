@@ -244,26 +244,23 @@ def _tabular(file: InputFile, settings: Reading) -> Source:
     rows = pl.DataFrame({"time": (seconds * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC"))})
 
     def intake(format_name: str, events: int = 0) -> Intake:
-        """Samples, levels and RSAM values are used, but are no events, so they are not among the records."""
+        raw = cells if events else cells.head()
         return Intake(
-            file.name,
-            file.digest,
-            format_name,
-            events,
-            cells if events else cells.head(),
-            rejected,
-            table.ignored,
-            roles=roles,
-            notes=notes,
+            file.name, file.digest, format_name, events, raw, rejected, table.ignored, roles=roles, notes=notes
         )
+
+    def series_intake(format_name: str, used: pl.DataFrame) -> Intake:
+        """Like samples, the rows that are used are no events, and are not counted among the records."""
+        note = f"The {used.height:,} values in {file.name} were read as {format_name}."
+        ignored = table.ignored + cells.height - rejected.height - used.height
+        return replace(intake(format_name), ignored=ignored, notes=(*notes, note))
 
     pace = seconds.drop_nulls().sort().diff().median()
     if isinstance(pace, float) and 1 / HIGHEST_RATE <= pace <= 1 / LOWEST_RATE and seconds.len() > 100:
         return Source(intake("samples"), _sample_table(file, table, seconds, roles["time"]))
     if "level" in roles:
-        return Source(
-            intake("official levels"), levels=rows.with_columns(level=_levels(cells[roles["level"]])).drop_nulls()
-        )
+        levels = rows.with_columns(level=_levels(cells[roles["level"]])).drop_nulls()
+        return Source(series_intake("official levels", levels), levels=levels)
     if "rsam" in roles:
         bands = (
             [roles["rsam"]]
@@ -273,7 +270,8 @@ def _tabular(file: InputFile, settings: Reading) -> Source:
         typical = pl.DataFrame([parse_numbers(cells[name], table) for name in bands]).select(
             pl.concat_list(pl.all()).list.median()
         )
-        return Source(intake("RSAM"), rsam=rows.with_columns(rsam=typical.to_series()).drop_nulls())
+        rsam = rows.with_columns(rsam=typical.to_series()).drop_nulls()
+        return Source(series_intake("RSAM", rsam), rsam=rsam)
     catalogue = rows.with_columns(
         (cells[roles["class"]] if "class" in roles else pl.lit(None, pl.String)).alias("class"),
         magnitude=parse_numbers(cells[roles["magnitude"]], table) if "magnitude" in roles else pl.lit(None, pl.Float64),

@@ -1,15 +1,45 @@
-"""The volcano's activity, from an analysis."""
+"""What an analysis holds beyond its events, and the volcano's activity from that."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
+from ...arrays import Floats
 from ...pipeline import Analysis
 from ...results import classified
-from . import activity, catalogue
-from .catalogue import Survey
+from ...spread import Held
+from . import activity, series
+from .detectors import Detected
+from .record import Day, Stretch
+from .search import Located
 
 CAVEAT = "This level is an aid computed from these files. It is not the official alert."
+
+
+@dataclass(frozen=True)
+class Searched:
+    stretch: Stretch
+    curve: Floats
+
+
+@dataclass(frozen=True)
+class Survey:
+    """All that the views need beyond the events' table."""
+
+    days: Sequence[Day]
+    found: Sequence[Held[Detected]]
+    located: Sequence[Located]
+    listed: pl.DataFrame | None
+    """A catalogue that came with waveforms. It is history for the activity level."""
+    amplitudes: pl.DataFrame | None
+    official: pl.DataFrame | None
+
+    @property
+    def detected(self) -> list[Searched]:
+        """With every sample, so only for charts."""
+        return [Searched(day.stretch.get(), one.get().curve) for day, one in zip(self.days, self.found, strict=True)]
 
 
 def survey(analysis: Analysis) -> Survey:
@@ -34,7 +64,7 @@ def daily(analysis: Analysis) -> pl.DataFrame | None:
     found, recipe = survey(analysis), analysis.recipe
 
     def assess() -> pl.DataFrame:
-        days = catalogue.by_day(counted_events(analysis), found.amplitudes, recipe.reading.timezone)
+        days = series.by_day(counted_events(analysis), found.amplitudes, recipe.reading.timezone)
         return activity.assess(days, recipe.activity) if days.height else days
 
     if found.located and not found.days:

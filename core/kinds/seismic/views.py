@@ -11,11 +11,11 @@ from ...charts.style import FLAGGED, FLAGGED_MARKER, GUIDE, ORDINARY, Trace, axi
 from ...pipeline import Analysis
 from . import features, search, signals, templates
 from .activity_views import level_chart
-from .catalogue import Searched, clearest_tracks
+from .catalogue import clearest_tracks
 from .record import Track
 from .search import Located
 from .signals import CURVE_RATE, RATE, STEP
-from .status import CAVEAT, daily, survey
+from .status import CAVEAT, Searched, daily, survey
 
 COLUMNS = 700
 HELICORDER_LINES = 12

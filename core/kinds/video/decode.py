@@ -1,5 +1,6 @@
 """Video files as a stream of frames. The decoder sees one open file and can reach nothing else."""
 
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -92,8 +93,8 @@ def stated_seconds(container: InputContainer, stream: av.VideoStream) -> float |
     if stream.duration:
         return stream.duration * unit
     first = (stream.start_time or 0) * unit
-    with suppress(KeyError, ValueError):
-        hours, minutes, seconds = map(float, stream.metadata["DURATION"].split(":"))
+    if tag := re.fullmatch(r"(\d{1,6}):(\d\d):(\d\d(?:\.\d+)?)", stream.metadata.get("DURATION", "")):
+        hours, minutes, seconds = map(float, tag.groups())
         return hours * 3600 + minutes * 60 + seconds - first
     return container.duration / av.time_base - first if container.duration else None
 
