@@ -182,7 +182,7 @@ def ui(port: int | None, no_browser: bool, address: object, host_name: str | Non
     "--scheduler",
     metavar="ADDRESS",
     help="Run on a Dask cluster, such as tcp://host:8786. It needs Oddsift installed, the same files under the same "
-    "paths and, for video, its own weights (ODDSIFT_WEIGHTS).",
+    "paths and, for video, the weights.",
 )
 def scan(
     kind: str, paths: tuple[str, ...], out: str | None, findings: str | None, model_path: str | None, **options: Any
