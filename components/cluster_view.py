@@ -7,7 +7,7 @@ from core.pipeline import Analysis
 
 from .presentation import presenting
 from .state import Workspace, bound
-from .theme import chart, table
+from .theme import chart, table, wrapping
 
 MAP_HELP = "Colours are clusters, numbered at their centres. A bigger dot is more events."
 
@@ -56,13 +56,14 @@ def clusters_tab(space: Workspace, analysis: Analysis) -> None:
             chart(
                 "Gap statistic", clusters.gap_plot(analysis), "How much better the clusters fit than in shapeless data."
             )
-    table(clusters.cluster_table(analysis))
+    described = clusters.cluster_table(analysis)
+    table(described, **wrapping(described, "What sets it apart", 520, 5))
     left, right = st.columns([3, 2])
     with left:
         chart("Centroid profile", clusters.centroid_profile(analysis), "One line a cluster. Zero is the average event.")
     with right:
         chart("Cluster sizes", clusters.cluster_sizes(analysis), "A very small cluster deserves a look.")
-    st.markdown("**Centroids**, in each feature's own unit")
+    st.markdown("**Centroids**: each cluster's average, in the feature's own unit")
     table(clusters.centroid_table(analysis))
 
 
@@ -82,6 +83,7 @@ def distances_tab(analysis: Analysis) -> None:
         )
     st.markdown("**Score bands**, highest first")
     table(scores.band_table(analysis), height=250)
+    st.caption("**Flag by: Sparsest band** flags the ticked band.")
 
 
 def components_tab(analysis: Analysis) -> None:

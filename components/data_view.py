@@ -35,10 +35,10 @@ def _role_pickers(space: Workspace, preview: pl.DataFrame, roles: Mapping[str, s
     """Only corrections go into the recipe, so that it still fits a file with other headers."""
     corrections = dict(space.recipe.reading.columns)
     options = [NO_COLUMN, *preview.columns]
-    slots = st.columns(4)
+    slots = [slot for _ in space.kind.roles[::4] for slot in st.columns(4, vertical_alignment="bottom")]
     for index, role in enumerate(space.kind.roles):
         current = roles.get(role.name, NO_COLUMN)
-        picked = slots[index % 4].selectbox(
+        picked = slots[index].selectbox(
             role.label + ("" if role.required else " (optional)"),
             options,
             options.index(current) if current in options else 0,

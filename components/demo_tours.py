@@ -17,6 +17,7 @@ from core.kinds.transactions import views as payment_views
 from core.kinds.video import views as video_views
 from core.pipeline import Analysis
 
+from .seismic_activity import MEANINGS
 from .theme import chart, counted
 
 
@@ -74,7 +75,7 @@ def _level(analysis: Analysis) -> str:
     days = status.daily(analysis)
     assert days is not None
     level = days["status"][-1]
-    meaning = {"Normal": "", "Waspada": " (be watchful)", "Siaga": " (stand by)", "Awas": " (danger)"}.get(level, "")
+    meaning = f" ({MEANINGS[level]})" if level in MEANINGS else ""
     return (
         f"The level on the last day is **{level}{meaning}**. "
         f"Days at the highest level: **{(days['status'] == 'Awas').sum()}**."

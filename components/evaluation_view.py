@@ -12,9 +12,12 @@ from core.pipeline import Analysis
 from .theme import chart, table
 
 COLUMNS = {
-    "ap": ("AP", "Average precision: how well the ranking puts real cases first, at any threshold. 1 is perfect."),
-    "precision": ("Precision", "The share of those flagged that are real."),
-    "recall": ("Recall", "The share of the real cases that are flagged."),
+    "ap": (
+        "Ranking quality",
+        "Average precision: how well the ranking puts real cases first, at any threshold. 1 is perfect.",
+    ),
+    "precision": ("Flags that are real", "Precision: the share of those flagged that are real."),
+    "recall": ("Real cases caught", "Recall: the share of the real cases that are flagged."),
     "specificity": ("Specificity", "The share of the ordinary ones that are left alone."),
     "f1": ("F1", "Precision and recall in one figure."),
     "accuracy": ("Accuracy", "The share called rightly. Where cases are rare, flagging nothing scores nearly 1."),
@@ -22,6 +25,8 @@ COLUMNS = {
     "mse": ("MSE", "The mean squared error of the scores. Lower is better."),
     "seconds": ("Seconds", "To train once, any search included."),
 }
+SHORT = {"ap": "AP", "recall": "Recall"}
+PLAIN = ("ap", "precision", "recall", "f1", "seconds")
 
 
 def comparison_table(evaluation: Evaluation) -> None:
@@ -31,16 +36,22 @@ def comparison_table(evaluation: Evaluation) -> None:
     for name, (title, meaning) in COLUMNS.items():
         digits = {"seconds": 1, "mse": 4, "specificity": 4, "accuracy": 4}.get(name, 3)
         config[name] = st.column_config.NumberColumn(title, help=meaning, format=f"%.{digits}f")
-    for place, name in enumerate((evaluation.main_figure, "recall", "specificity")):
+    for name in (evaluation.main_figure, "recall", "specificity"):
         folds = figures.select(f"cv_{name}", f"cv_{name}_spread").iter_rows()
         spreads = [
             "" if mean is None else f"{mean:.3f}" + ("" if spread is None else f" ± {spread:.3f}")
             for mean, spread in folds
         ]
-        shown = shown.insert_column(shown.width if place else 2, pl.Series(f"cv_{name}", spreads).replace("", None))
+        shown = shown.with_columns(pl.Series(f"cv_{name}", spreads).replace("", None))
         meaning = "The mean and spread over cross-validation folds inside the training part."
-        config[f"cv_{name}"] = st.column_config.TextColumn(f"{COLUMNS[name][0]} in folds", help=meaning)
-    table(shown.select(column.name for column in shown if column.null_count() < shown.height), column_config=config)
+        config[f"cv_{name}"] = st.column_config.TextColumn(
+            f"{SHORT.get(name, COLUMNS[name][0])} in folds", help=meaning
+        )
+    filled = [column.name for column in shown if column.null_count() < shown.height]
+    table(shown.select("method", *(name for name in filled if name in PLAIN)), column_config=config)
+    with st.expander("More figures", key=f"figures {evaluation.token}", on_change="rerun") as panel:
+        if panel.open:
+            table(shown.select(name for name in filled if name not in PLAIN), column_config=config)
 
 
 def outcome_charts(analysis: Analysis, evaluation: Evaluation, index: int) -> None:
@@ -56,7 +67,7 @@ def outcome_charts(analysis: Analysis, evaluation: Evaluation, index: int) -> No
     if len(test.classes) > 2:
         with slots[1]:
             st.markdown("**By class**")
-            by_class = {COLUMNS[name][0]: values.round(3) for name, values in metrics.per_class(matrix).items()}
+            by_class = {name.capitalize(): values.round(3) for name, values in metrics.per_class(matrix).items()}
             table(pl.DataFrame({"Class": test.classes, "Items": matrix.sum(axis=1), **by_class}))
         return
     compared = [trial, *(other for other in evaluation.trials if other.title in test.baselines)]

@@ -18,7 +18,7 @@ from core.pipeline import Analysis
 from .cluster_view import MAP_HELP, chosen_axes, map_options
 from .presentation import presenting
 from .state import Workspace
-from .theme import chart, counted, table
+from .theme import chart, counted, table, wrapping
 from .verdict_view import lesson, verdict_buttons
 
 Evidence = Callable[[Analysis, str | None, Ints], None]
@@ -28,7 +28,6 @@ Preview = Callable[[Analysis, int], None]
 
 SHOWN_FINDINGS = 100
 SHOWN_RECORDS = 30
-ROW_HEIGHT = 66  # Streamlit wraps text only in rows over 64 pixels high
 VISIBLE_ROWS = 4
 REASON_LETTERS = 150
 
@@ -71,7 +70,7 @@ def _follow_selection(ids: list[str], key: str) -> None:
 
 def _finding_table(analysis: Analysis, described: pl.DataFrame, key: str) -> int:
     """Gives the rank of the chosen finding."""
-    zone = analysis.recipe.reading.timezone
+    zone, named = analysis.recipe.reading.timezone, described["entity"].count()
     shown = described.select(
         "rank",
         who=pl.coalesce("entity", pl.format("record {}", "record")),
@@ -79,7 +78,7 @@ def _finding_table(analysis: Analysis, described: pl.DataFrame, key: str) -> int
         events="events",
         score="score",
         verdict="verdict",
-        reason=pl.col("reason").str.replace(rf"(?s)^(.{{{REASON_LETTERS}}}).{{2,}}", "${1}…"),
+        Why=pl.col("reason").str.replace(rf"(?s)^(.{{{REASON_LETTERS}}}).{{2,}}", "${1}…"),
     )
     shown = shown.select(column.name for column in shown if column.null_count() < shown.height)
     _follow_selection(described["id"].to_list(), key)
@@ -87,19 +86,18 @@ def _finding_table(analysis: Analysis, described: pl.DataFrame, key: str) -> int
         shown,
         hide_index=True,
         placeholder="",
-        row_height=ROW_HEIGHT,
-        height=38 + ROW_HEIGHT * min(shown.height, VISIBLE_ROWS),
-        column_config={
-            "rank": st.column_config.NumberColumn("#", width=34),
-            "who": st.column_config.TextColumn("Who"),
-            "when": st.column_config.TextColumn("When", help=f"In {zone}", width=125),
-            "events": st.column_config.NumberColumn("Events", width=58),
-            "score": st.column_config.NumberColumn(
-                "Score", format="%.1f" if shown["score"][0] > 3 else "%.3f", width=54
-            ),
-            "verdict": st.column_config.TextColumn("Verdict", width=80),
-            "reason": st.column_config.TextColumn("Why", width=380),
-        },
+        **wrapping(
+            shown,
+            "Why",
+            380,
+            VISIBLE_ROWS,
+            rank=st.column_config.NumberColumn("#", width=34),
+            who=st.column_config.TextColumn(analysis.kind.entity_noun.capitalize() if named else "Record"),
+            when=st.column_config.TextColumn("When", help=f"In {zone}", width=125),
+            events=st.column_config.NumberColumn("Events", width=58),
+            score=st.column_config.NumberColumn("Score", format="%.1f" if shown["score"][0] > 3 else "%.3f", width=54),
+            verdict=st.column_config.TextColumn("Verdict", width=80),
+        ),
         key=key,
         on_select="rerun",
         selection_mode="single-row-required",

@@ -94,6 +94,11 @@ def _export(label: str, target: sa.Table, read: Callable[[InputFile, Reading], t
         st.text(words)
 
 
+def _listing(rows: pl.DataFrame) -> None:
+    if rows.height:
+        table(rows)
+
+
 def exports_tab() -> None:
     context = knowledge.context(database())
     st.caption(
@@ -106,15 +111,15 @@ def exports_tab() -> None:
             f"**{counted(context.tickets.height, 'approved window')}.** A login inside one is marked as explained."
         )
         ends = pl.from_epoch(pl.col("first", "last")).dt.strftime("%d %b %Y %H:%M")
-        table(
+        _listing(
             context.tickets.head(200)
             .with_columns(ends)
             .select(Ticket="ticket", User="account", From="first", Until="last", Title="title")
         )
     with right:
-        _export("Directory", schema.directory, correlation.read_directory)
-        st.markdown(f"**{counted(context.directory.height, 'closed account')}.** A login by one is raised.")
-        table(
+        _export("Directory of accounts", schema.directory, correlation.read_directory)
+        st.markdown(f"**{counted(context.directory.height, 'closed account')}.** A login by one is flagged.")
+        _listing(
             context.directory.head(200).select(
                 User="account", State="state", Since=pl.from_epoch("since").dt.strftime("%d %b %Y")
             )

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import polars as pl
 import streamlit as st
 
 from core.kinds.seismic import activity, activity_views, status
@@ -11,6 +12,7 @@ from .presentation import presenting
 from .state import bound, workspace
 from .theme import chart, table
 
+MEANINGS = {"Waspada": "be watchful", "Siaga": "stand by", "Awas": "danger"}
 RULES = {
     "waspada": "Waspada from",
     "siaga": "Siaga from",
@@ -59,7 +61,8 @@ def activity_tab(analysis: Analysis) -> None:
         return
     today, ahead = days.row(-1, named=True), activity.outlook(days, analysis.recipe.activity)
     level, tomorrow, evidence = st.columns([1, 1, 3], vertical_alignment="center")
-    level.metric(f"Level on {today['day']:%d %b %Y}", today["status"])
+    meaning = MEANINGS.get(today["status"])
+    level.metric(f"Level on {today['day']:%d %b %Y}", today["status"], meaning, "off", delta_arrow="off")
     tomorrow.metric("Outlook for the next day", activity.level_name(ahead.tomorrow))
     evidence.markdown(f"{today['why'][0].upper()}{today['why'][1:]}.  \n**{status.CAVEAT}**")
     if ahead.right is not None:
@@ -80,8 +83,10 @@ def activity_tab(analysis: Analysis) -> None:
         chart("Energy a day", activity_views.by_class_chart(analysis, energy=True), "Estimated from the magnitudes.")
     if rsam := activity_views.rsam_chart(analysis):
         chart(
-            "RSAM", rsam, "The mean size of the ground's motion. It rises with tremor, which no count of events shows."
+            "Ground motion (RSAM)",
+            rsam,
+            "The mean size of the ground's motion. It rises with tremor, which no count of events shows.",
         )
     if not presenting():
         _rules(analysis)
-    table(days.select(Day="day", Level="status", Why="why").reverse(), height=250)
+    table(days.select(Day=pl.col("day").dt.strftime("%d %b %Y"), Level="status", Why="why").reverse(), height=250)

@@ -9,6 +9,8 @@ import streamlit as st
 
 ICON = Path(__file__).with_name("icon.svg").read_text(encoding="utf-8")
 CHART_CONFIG = {"displaylogo": False, "modeBarButtonsToRemove": ["lasso2d", "autoScale2d", "sendChartToCloud"]}
+WRAPPED_ROW = 66
+"""Streamlit wraps text only in rows over 64 pixels high."""
 
 
 def apply_theme() -> None:
@@ -39,6 +41,15 @@ def table(frame: pl.DataFrame, **options: Any) -> None:
     st.dataframe(
         frame, hide_index=True, placeholder="", column_config={**counts, **options.pop("column_config", {})}, **options
     )
+
+
+def wrapping(frame: pl.DataFrame, column: str, width: int, visible_rows: int, **config: Any) -> dict[str, Any]:
+    """Options for a table whose `column` holds sentences, which must not be cut off at the edge."""
+    return {
+        "row_height": WRAPPED_ROW,
+        "height": 38 + WRAPPED_ROW * max(1, min(frame.height, visible_rows)),
+        "column_config": {column: st.column_config.TextColumn(width=width), **config},
+    }
 
 
 def problem(headline: str, error: Exception) -> None:

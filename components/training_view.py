@@ -18,7 +18,7 @@ from core.pipeline import Analysis, Progress
 from .evaluation_view import comparison_table, outcome_charts
 from .jobs import Job
 from .state import Request, Workspace, bound
-from .theme import chart, counted, page_named, problem, table
+from .theme import chart, counted, page_named, problem, table, wrapping
 
 RESAMPLING = {"none": "Leave as they are", "under": "Undersample the common", "over": "Oversample the rare"}
 EXPLAINED_ROWS = 25
@@ -111,12 +111,8 @@ def _why(analysis: Analysis, evaluation: Evaluation, index: int) -> None:
     with right:
         st.markdown("**The highest scores in the test, and why**")
         shown = analysis.derived("top test rows", key, top_rows)
-        config = {
-            "source": "File" if shown["source"].n_unique() > 1 else None,
-            "record": "Record",
-            "Why": st.column_config.TextColumn(width=300),
-        }
-        table(shown, column_config=config, height=370, row_height=66)
+        file = "File" if shown["source"].n_unique() > 1 else None
+        table(shown, **wrapping(shown, "Why", 240, 5, source=file, record="Record"))
 
 
 def _search(run: Run, evaluation: Evaluation) -> None:
@@ -169,6 +165,15 @@ def _results(space: Workspace, run: Run, analysis: Analysis, evaluation: Evaluat
     for index, threshold in run.thresholds.items():
         evaluation = at_threshold(evaluation, index, threshold)
     trial, classes = evaluation.trials[run.chosen], evaluation.test.classes
+    if len(classes) == 2:
+        (_, false_alarms), (missed, caught) = metrics.confusion(
+            evaluation.truth, metrics.decide(trial.chances, trial.threshold), 2
+        )
+        st.subheader(
+            f"At this threshold it catches {caught:,} of {caught + missed:,}, "
+            f"with {counted(false_alarms, 'false alarm')}.",
+            anchor=False,
+        )
     st.markdown(
         f"Tested on **{evaluation.description}**: {len(evaluation.truth):,} labelled items. "
         "The last rows are what no learning achieves."
@@ -186,14 +191,6 @@ def _results(space: Workspace, run: Run, analysis: Analysis, evaluation: Evaluat
                 "Threshold", 0.0, 1.0, step=0.001, format="%.3f", help="It starts where F1 was best in training.", **cut
             )
         _keep(space, analysis, evaluation, run.chosen)
-    if len(classes) == 2:
-        (_, false_alarms), (missed, caught) = metrics.confusion(
-            evaluation.truth, metrics.decide(trial.chances, trial.threshold), 2
-        )
-        st.markdown(
-            f"At this threshold it catches **{caught:,} of {caught + missed:,}**, "
-            f"with {counted(false_alarms, 'false alarm')}."
-        )
     outcome_charts(analysis, evaluation, run.chosen)
     _why(analysis, evaluation, run.chosen)
     _search(run, evaluation)

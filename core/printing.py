@@ -41,7 +41,7 @@ def _lines(summary: Mapping[str, Any]) -> Iterator[str]:
         yield "Took {events:,} events, with {findings:,} new findings. In all: {events_total:,} events.".format(
             **summary
         )
-        yield "Late: {late:,}, malformed: {malformed:,}, dropped: {dropped:,}.".format(**summary)
+        yield "Ignored: {ignored:,}, late: {late:,}, malformed: {malformed:,}, dropped: {dropped:,}.".format(**summary)
     if "activity" in summary:
         yield "Activity on the last day: {level} ({why}). {caveat}".format(**summary["activity"])
     if "comparison" in summary:

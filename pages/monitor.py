@@ -6,7 +6,7 @@ import polars as pl
 import streamlit as st
 
 from components.sign_in import me
-from components.theme import page_named, table
+from components.theme import page_named, table, wrapping
 from components.upload import SAMPLES
 from core.cases import knowledge, queue
 from core.cases.database import database
@@ -40,7 +40,7 @@ def live() -> None:
         feeds.select(
             pl.col("name").alias("Feed"),
             pl.col("state").alias("Health"),
-            pl.col("rate").round(1).alias("Events a second"),
+            pl.col("rate").round(1).alias("A second"),
             _in_words(pl.col("lag")).alias("Lag"),
             _in_words(time.time() - pl.col("last_input_at")).alias("Quiet for"),
             Events="events_total",
@@ -52,7 +52,10 @@ def live() -> None:
             Unsent="alerts_waiting",
         )
     )
-    st.caption("Lag is how old the newest event was when it was scored. Unsent alerts are kept and tried again.")
+    st.caption(
+        "Lag is how old the newest event was when it was scored. Ignored records are no events, such as logouts. "
+        "Unsent alerts are kept and tried again."
+    )
     pictures = feeds.drop_nulls("picture").select("name", "picture").rows()
     listing, screens = st.columns([2, 1]) if pictures else (st.container(), st.container())
     with listing:
@@ -61,7 +64,11 @@ def live() -> None:
         )
         st.markdown("**Newest findings**")
         when = pl.when("dated").then(pl.from_epoch("first").dt.strftime("%d %b %H:%M:%S")).otherwise("place")
-        table(newest.select(Kind="kind", Who=pl.coalesce("entity", "source"), When=when, Why="why"), height=330)
+        shown = newest.select(Kind="kind", Who=pl.coalesce("entity", "source"), When=when, Why="why")
+        if shown.height:
+            table(shown, **wrapping(shown, "Why", 420, 5))
+        else:
+            st.caption("None yet.")
     for name, picture in pictures:
         screens.image(picture, width="stretch")
         screens.text(name)

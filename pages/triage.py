@@ -9,7 +9,7 @@ import streamlit as st
 from components import keeping
 from components.knowledge_view import exports_tab, rules_tab
 from components.sign_in import me
-from components.theme import chart, counted, table
+from components.theme import chart, counted, table, wrapping
 from core.cases import nearby, queue, triage
 from core.cases.database import database
 from core.kinds import KIND_NAMES
@@ -46,11 +46,10 @@ def _listing(found: pl.DataFrame) -> list[str]:
         shown,
         hide_index=True,
         placeholder="",
-        height=min(320, 38 + 35 * shown.height),
         key=held[2],
         on_select="rerun",
         selection_mode="multi-row",
-        column_config={"When": st.column_config.TextColumn(help="In UTC")},
+        **wrapping(shown, "Why", 600, 5, When=st.column_config.TextColumn(help="In UTC")),
     )
     return [held[1]["id"][row] for row in picked.selection.rows]
 
@@ -127,7 +126,7 @@ def _queue_tab(everything: pl.DataFrame) -> None:
     st.caption(
         f"{counted(found.height, 'finding')}, strongest first"
         + f"; the first {SHOWN} are listed" * (found.height > SHOWN)
-        + ". With none selected, the one below is meant."
+        + ". Tick some to judge them together; otherwise a verdict goes to the one shown below."
     )
     ids = ids or [*linked["id"], *found["id"].head(1)][:1]
     if ids:

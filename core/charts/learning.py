@@ -86,7 +86,7 @@ def importance(names: Sequence[str], sizes: Floats) -> go.Figure:
     shown = np.argsort(sizes)[-SHOWN_FEATURES:]
     bars = {"type": "bar", "orientation": "h", "x": sizes[shown], "y": [text(names[index][:50]) for index in shown]}
     bars |= {"marker": {"color": ORDINARY}, "hovertemplate": "%{x:.2f}<extra></extra>"}
-    return figure([bars], 360, xaxis=axis("Mean effect on the answer (log-odds)"), yaxis=axis("", type="category"))
+    return figure([bars], 360, xaxis=axis("Mean effect (log odds)"), yaxis=axis("", type="category"))
 
 
 def convergence(searches: Mapping[str, Search]) -> go.Figure:

@@ -60,7 +60,7 @@ def vertical_line(position: float, label: str, colour: str = FLAGGED) -> dict[st
 
 def horizontal_line(height: float, label: str) -> dict[str, Any]:
     line = {"type": "line", "y0": height, "y1": height, "x0": 0, "x1": 1, "xref": "paper"}
-    note = {"y": height, "x": 0, "xref": "paper", "xanchor": "left", "yanchor": "bottom", "showarrow": False}
+    note = {"y": height, "x": 1, "xref": "paper", "xanchor": "right", "yanchor": "bottom", "showarrow": False}
     return {
         "shapes": [{**line, "line": {"color": FLAGGED, "width": 2, "dash": "dash"}}],
         "annotations": [{**note, "text": label, "font": {"color": FLAGGED, "size": 14}}],
@@ -77,5 +77,7 @@ def figure(traces: Iterable[Trace], height: int = 340, **layout: Any) -> go.Figu
         "font": {"size": 14},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "itemsizing": "constant"},
     }
+    if not layout.get("xaxis", {}).get("visible", True) or "scene" in layout:
+        shared["margin"] = {"l": 8, "r": 8, "t": 8, "b": 8}
     # Checking every property takes longer than the rest of a slider move; the tests check them instead.
     return go.Figure({"data": list(traces), "layout": {**shared, **layout}}, _validate=False)

@@ -43,10 +43,10 @@ def describe_cluster(centroid: Floats, scaler: Scaler, names: Sequence[str], phr
         if names[index] in phrases:
             return phrases[names[index]](values[index])
         side = "high" if centroid[index] > 0 else "low"
-        return f"{side} {names[index]} ({plain_number(values[index])}, overall {plain_number(scaler.mean[index])})"
+        return f"{names[index]}: {side}"
 
     traits = [trait(index) for index in strongest if abs(centroid[index]) >= CLUSTER_STANDS_OUT]
     if traits:
-        return ", ".join(traits)
+        return "; ".join(traits)
     nearest = phrases.get(names[strongest[0]])
     return "close to the average" + (f", {nearest(values[strongest[0]])}" if nearest else " in every feature")

@@ -24,7 +24,7 @@ _NOT_TEXT = {
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "a workbook or a zip archive. Unpack it, or save the sheet as CSV",
     (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a"): "a picture, not text. Choose a CSV or log file",
     (b"%PDF-",): "a PDF document. Export the data as CSV",
-    (b"ElfFile\x00",): "a Windows event log, which cannot be read yet. Export it as CSV",
+    (b"ElfFile\x00",): "a Windows event log. Scan it as access logs",
     (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf"): "an archive. Unpack it first",
 }
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")

@@ -54,7 +54,7 @@ def _extract(records: Records, recipe: Recipe, memory: Memory | None, _work: Wor
 KIND = Kind(
     name="logs",
     event_noun="login",
-    entity_noun="user",
+    entity_noun="user or network",
     roles=ROLES,
     presets={"default": Recipe(), "paper": PAPER, "knn": TEXTBOOK_KNN},
     read=_read,

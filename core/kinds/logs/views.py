@@ -143,8 +143,9 @@ def country_map(analysis: Analysis, rows: Ints) -> go.Figure | None:
                 "hoverinfo": "text",
             }
         )
-    up = {"visible": False, "range": [-57, 80], "scaleanchor": "x", "scaleratio": 1.2}
-    return figure(traces, 300, xaxis={"visible": False, "range": [-170, 180]}, yaxis=up, showlegend=True)
+    up = {"visible": False, "range": [-57, 80], "scaleanchor": "x", "scaleratio": 1.2, "constrain": "domain"}
+    across = {"visible": False, "range": [-170, 180], "constrain": "domain"}
+    return figure(traces, 300, xaxis=across, yaxis=up, showlegend=True)
 
 
 def office_hours_table(analysis: Analysis) -> pl.DataFrame:

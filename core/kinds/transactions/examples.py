@@ -24,6 +24,10 @@ Words = Callable[[float], str]
 Column = tuple[Numbers, Words | None]
 
 
+def _always(words: str) -> Words:
+    return lambda _: words
+
+
 def _says(template: str, convert: Callable[[float], object] = float) -> Words:
     """The template's first field takes the value. Any later braces are text, as a column's name may have them."""
     before, _, rest = template.partition("{:")
@@ -109,7 +113,7 @@ def _habits(history: History, layout: Layout, *, clock: bool) -> dict[str, Colum
         if party in layout.roles:
             columns[f"Rarity of the {party}"] = (
                 history.rarity(party),
-                _says(f"its {party} counts against it (1 payment in {{:,.0f}} has it)", np.exp),
+                _always(f"a {party} like those of past fraud"),
             )
             if "customer" in layout.roles:
                 share = history.count("account", party) / (history.count("account") + 1)
@@ -166,7 +170,7 @@ def make_examples(
     for name, column in categories.items():
         past[f"Rarity of {name}"] = (
             history.rarity(column),
-            _says(f"its {name} counts against it (1 payment in {{:,.0f}} has it)", np.exp),
+            _always(f"its {name} is like that of past fraud"),
         )
     columns: dict[str, Column] = {
         name: (values[rows].astype(np.float32), words) for name, (values, words) in past.items()

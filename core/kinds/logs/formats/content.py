@@ -46,11 +46,11 @@ def read_known(stored: bytes, source: str, digest: str, settings: Reading) -> Re
         records = json_records(text)
         return read_json(records, Origin(source, digest, records.to_frame("record"), text.notes), settings)
     if windows.XML_START.match(head):
-        return read_windows(windows.xml_table(decode(source, stored).content.decode(), source, digest), settings)
+        return read_windows(windows.xml_table(decode(source, stored), digest), settings)
     if is_splunk(head):
         origin = windows.splunk_table(within_line_limits(decode(source, stored)), digest)
         if not settings.date_order:
-            origin = replace(origin, notes=("Dates were read month-first, as Splunk writes them.",))
+            origin = replace(origin, notes=(*origin.notes, "Dates were read month-first, as Splunk writes them."))
         return read_windows(origin, settings.model_copy(update={"date_order": settings.date_order or "month-first"}))
     if has_log_lines(head):
         return read_lines(stored, source, digest, settings)

@@ -114,13 +114,14 @@ def evtx_table(content: bytes, source: str, digest: str) -> Origin:
     return Origin(source, digest, _xml_fields(pl.Series(texts, dtype=pl.String)), notes)
 
 
-def xml_table(text: str, source: str, digest: str) -> Origin:
+def xml_table(file: Text, digest: str) -> Origin:
     """Events are found by pattern: exports often have no root element, and so nothing is ever expanded."""
+    text, source = file.content.decode(), file.source
     if re.search("<!(?:DOCTYPE|ENTITY)", text, re.IGNORECASE):
         raise InputError(f"{source}: XML with a DOCTYPE is not read. Save the events again from Event Viewer.")
     events = re.split(r"<Event(?=[\s>])", text)[1:]
     if (table := _xml_fields(pl.Series(events, dtype=pl.String)))["EventID"].count():
-        return Origin(source, digest, table)
+        return Origin(source, digest, table, file.notes)
     raise InputError(f"{source}: this is XML, but holds no Windows events. Export the logins as CSV or JSON.")
 
 
@@ -146,7 +147,7 @@ def splunk_table(text: Text, digest: str) -> Origin:
         *(_TEXT.str.extract(rf"\n{key}=(\S+)").alias(key) for key in ("EventCode", "RecordNumber", "ComputerName")),
         Message=_TEXT.str.replace(r"(?s)^.*?\nMessage=", ""),
     )
-    return Origin(text.source, digest, table)
+    return Origin(text.source, digest, table, text.notes)
 
 
 def csv_table(text: Text) -> pl.DataFrame:
