@@ -11,14 +11,29 @@ from .report import print_table
 from .speed_browser import sliders, uploads, visitors
 from .speed_chores import chores
 from .speed_logs import growth, logs, start
-from .speed_neighbours import neighbours
+from .speed_neighbours import neighbours, wide
+from .speed_paths import paths
 from .speed_seismic import seismic
 from .speed_video import video
 from .speed_watch import syslog
 
 PARTS = {
     part.__name__: part
-    for part in (start, logs, growth, neighbours, chores, video, seismic, uploads, sliders, visitors, syslog)
+    for part in (
+        start,
+        logs,
+        growth,
+        neighbours,
+        wide,
+        chores,
+        paths,
+        video,
+        seismic,
+        uploads,
+        sliders,
+        visitors,
+        syslog,
+    )
 }
 
 if __name__ == "__main__":

@@ -17,8 +17,8 @@ PLAIN_APP = (
     *("--server.headless=true", "--server.address=127.0.0.1", "--server.port"),
 )
 VISITORS = 10
-FORGOTTEN_SECONDS = 150
-"""Streamlit keeps a closed session for two minutes, in case it reconnects."""
+FORGOTTEN_SECONDS = 130
+"""A closed session is kept for two minutes, in case it reconnects."""
 WATCH_RERUN = """() => { window.rerun = new Promise(done => {
     let start, last = performance.now();
     document.addEventListener('keydown', () => { start = last = performance.now(); }, {once: true, capture: true});
@@ -40,7 +40,7 @@ def _nudge(page: Page, label: str) -> None:
     slider(page, label).press("ArrowRight")
 
 
-def _repaint_ms(page: Page, label: str) -> float:
+def repaint_ms(page: Page, label: str) -> float:
     """From the key to the last change on the page; the median of five new values."""
     times = []
     for _ in range(5):
@@ -49,19 +49,20 @@ def _repaint_ms(page: Page, label: str) -> float:
     return float(statistics.median(times))
 
 
-def _first_chart_seconds(page: Page, address: str, path: Path) -> float:
+def first_chart_seconds(page: Page, address: str, path: Path) -> float:
     page.goto(address)
     settle(page, 3000)
     start = time.perf_counter()
     page.locator("[data-testid=stMain] input[type=file]").first.set_input_files(path)
-    page.wait_for_selector(".js-plotly-plot .main-svg", timeout=PATIENCE_MS)
+    # Waiting for a selector would look only every half second.
+    page.wait_for_function("document.querySelector('.js-plotly-plot .main-svg') !== null", timeout=PATIENCE_MS)
     return time.perf_counter() - start
 
 
 def uploads(folder: Path) -> Iterator[Row]:
     path = login_file(folder, 368_000)
     with serving() as (ours, _), serving(PLAIN_APP) as (plain, _), chromium() as browser:
-        seconds, peer = (_first_chart_seconds(browser.new_page(), url, path) for url in (f"{ours}/logs", plain))
+        seconds, peer = (first_chart_seconds(browser.new_page(), url, path) for url in (f"{ours}/logs", plain))
         yield {"Upload to first chart": "368,000 logins", "Oddsift s": seconds, "Peer s": peer, "Times": peer / seconds}
 
 
@@ -70,17 +71,18 @@ def sliders(folder: Path) -> Iterator[Row]:
         page = browser.new_page()
         page.goto(plain)
         settle(page)
-        empty = _repaint_ms(page, "Threshold")
+        empty = repaint_ms(page, "Threshold")
         for n_logins in (37_000, 1_000_000):
             page = browser.new_page()
             traffic = Traffic(page)
             page.goto(f"{ours}/logs")
             upload(page, login_file(folder, n_logins))
             for label in ("Threshold", "Clusters", "Neighbours"):
-                before, taken = traffic.bytes, _repaint_ms(page, label)
+                before, taken = traffic.bytes, repaint_ms(page, label)
                 yield {
                     "Slider": f"{label}, {n_logins:,} logins",
                     "ms": round(taken),
+                    "Empty page, ms": round(empty),
                     "Times an empty page's": taken / empty,
                     "kB sent": round((traffic.bytes - before) / 5000),
                 }
@@ -95,18 +97,17 @@ def visitors(folder: Path) -> Iterator[Row]:
             page.goto(f"{address}/logs")
             upload(page, login_file(folder, 37_000))
             memory.append(memory_megabytes(process))
+        alone = repaint_ms(pages[0], "Threshold")
         for page in pages:
             _nudge(page, "Threshold")
         slowest = max(page.evaluate("window.rerun") for page in pages)
         for page in pages:
             page.close()
         time.sleep(FORGOTTEN_SECONDS)
-        visitor = browser.new_page()
-        visitor.goto(address)
-        settle(visitor, 2000)
         yield {
             "Visitors": VISITORS,
-            "Slowest slider, ms": round(slowest),
+            "One moves a slider, ms": round(alone),
+            "All at once, the slowest": round(slowest),
             "MB with one": round(memory[0]),
             "MB with all": round(memory[-1]),
             "MB after they left": round(memory_megabytes(process)),

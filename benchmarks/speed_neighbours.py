@@ -24,11 +24,11 @@ def gaussian() -> Floats:
     return np.random.default_rng(SEED).standard_normal((N_ROWS, WIDTH), np.float32)
 
 
-def mixture() -> Floats:
+def mixture(n_rows: int = N_ROWS) -> Floats:
     """Twelve overlapping groups of unequal size, each with its own correlations and with heavy tails."""
     rng = np.random.default_rng(SEED)
     groups = []
-    for size in rng.multinomial(N_ROWS, rng.dirichlet(np.ones(12))):
+    for size in rng.multinomial(n_rows, rng.dirichlet(np.ones(12))):
         mixing = rng.normal(size=(WIDTH, WIDTH)) / np.arange(1, WIDTH + 1)[:, None]
         groups.append(rng.normal(size=WIDTH) + rng.standard_t(5, (size, WIDTH)) @ mixing)
     points = rng.permutation(np.concatenate(groups))
@@ -63,12 +63,24 @@ def agreement(points: Floats) -> float:
     return float(np.isin(exact, sampled).mean())
 
 
+def _write(points: Floats, path: Path) -> None:
+    pl.DataFrame(points, [f"V{number}" for number in range(1, WIDTH + 1)]).write_csv(path)
+
+
+def wide(folder: Path) -> Iterator[Row]:
+    """The default, where exact neighbours would take minutes."""
+    for n_rows in (200_000, 2_000_000):
+        _write(mixture(n_rows), folder / "wide.csv")
+        cost = cost_of(*ODDSIFT, "scan", "transactions", folder / "wide.csv", "--no-cache", repeats=2)
+        yield {"Default scan": f"{n_rows:,} x {WIDTH}", "s": cost.seconds, "MB": round(cost.megabytes)}
+
+
 def neighbours(folder: Path) -> Iterator[Row]:
     table, array, out = folder / "wide.csv", folder / "wide.npy", folder / "out.csv"
     for name, points in (("mixture", mixture()), ("Gaussian", gaussian())):
         work = f"{N_ROWS:,} x {WIDTH} {name}"
         np.save(array, points)
-        pl.DataFrame(points, [f"V{number}" for number in range(1, WIDTH + 1)]).write_csv(table)
+        _write(points, table)
         yield step(work, array)
         yield compared(
             f"{work}, knn preset",
