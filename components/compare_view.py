@@ -14,16 +14,22 @@ from core.detect.cluster import ELBOW_CLUSTERS
 from core.detect.stability import STABLE_OVERLAP
 from core.errors import InputError
 from core.pipeline import Analysis, Progress
+from core.words import counted
 
 from .controls import PRESETS
 from .finding_cards import finding_cards
 from .jobs import Job
 from .state import SLIDER_NEIGHBORS, Workspace, bound
-from .theme import chart, counted, problem, table
+from .theme import chart, problem, table
 
 Result = TypeVar("Result")
 
 CHANGES = {"n_neighbors": "Other neighbours", "n_clusters": "Other clusters", "threshold": "Other threshold"}
+MEANINGS = {
+    "default": "Oddsift's own score. It did better than the published method in most of our tests.",
+    "paper": "A research paper's method, as published. It usually finds less than the recommended score.",
+    "knn": "Plain distance from the nearest look-alikes. It knows nothing of this kind of data.",
+}
 SHOWN_FINDINGS = 3
 DOWNLOADS = {("video", "paper")}
 """Presets that fetch a network, and so must never start just because the tab was opened."""
@@ -89,6 +95,7 @@ def _other(space: Workspace, analysis: Analysis) -> tuple[str, Analysis]:
         level = detail.number_input("Flag scores above", step=0.1, format="%g", **setting(name, suggested_level))
         title, changes = f"Threshold {level:g}", {"flag": {"rule": "threshold", what: level}}
     else:
+        detail.caption(MEANINGS[what])
         return titles[what], comparison.with_preset(analysis, what)
     return title, analysis.tuned(recipe.changed(**changes))
 

@@ -7,9 +7,9 @@ import streamlit as st
 
 from core.detect.cluster import ELBOW_CLUSTERS
 from core.pipeline import Analysis
+from core.words import counted
 
 from .state import SLIDER_NEIGHBORS, Workspace, bound
-from .theme import counted
 
 PRESETS = {"default": "Recommended", "paper": "Published method", "knn": "Textbook KNN"}
 SCORES = {
@@ -46,6 +46,8 @@ def method_choice(space: Workspace) -> None:
         placeholder="A saved model" if space.request.model else "A saved recipe",
         **bound(f"{space.kind.name} preset", space.preset, lambda name: _choose_preset(space, name or "default")),
     )
+    if space.request.model:
+        st.sidebar.button("Stop using the model", on_click=_choose_preset, args=(space, "default"), type="tertiary")
 
 
 def _threshold(space: Workspace, analysis: Analysis) -> None:

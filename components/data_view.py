@@ -16,6 +16,7 @@ from core.recipe import Reading, Recipe
 from .state import Workspace
 from .theme import problem, table
 from .upload import loaded_files
+from .wording import for_page
 
 KindSettings = Callable[[Recipe, list[str]], dict[str, dict[str, Any]]]
 """Draws a kind's own fields in the form, given the file's columns, and gives their values by recipe section."""
@@ -95,9 +96,12 @@ def data_tab(space: Workspace, analysis: Analysis, kind_settings: KindSettings) 
     table(
         pl.DataFrame(accounts, ["File", "Format", "Read", "Events", "Ignored", "Duplicates", "Rejected"], orient="row")
     )
-    st.caption("Ignored records are not events, such as titles and sign-outs. Rejected ones could not be understood.")
+    st.caption(
+        "Ignored records are not events, such as titles, sign-outs and other programs' lines. "
+        "Rejected ones could not be understood."
+    )
     for note in results.notes(analysis):
-        st.text(note)
+        st.text(for_page(note))
     rejected = results.rejected_table(analysis)
     if rejected.height:
         st.markdown(

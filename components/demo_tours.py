@@ -16,9 +16,10 @@ from core.kinds.seismic import views as seismic_views
 from core.kinds.transactions import views as payment_views
 from core.kinds.video import views as video_views
 from core.pipeline import Analysis
+from core.words import counted
 
 from .seismic_activity import MEANINGS
-from .theme import chart, counted
+from .theme import chart
 
 
 @dataclass(frozen=True)
@@ -49,16 +50,12 @@ class Tour:
     """What to call a finding, where the name in the file would tell an audience nothing."""
 
 
-def _sifted(analysis: Analysis, noun: str = "") -> str:
-    events = counted(analysis.events.table.height, noun or analysis.kind.event_noun)
+def _sifted(analysis: Analysis) -> str:
+    events = counted(analysis.events.table.height, analysis.kind.event_noun)
     return (
         f"Of **{events}**, Oddsift flags **{len(analysis.flags.rows):,}**, "
         f"which make **{counted(len(analysis.findings), 'finding')}** to look at."
     )
-
-
-def _footage(analysis: Analysis) -> str:
-    return _sifted(analysis, "short clip")
 
 
 def _fraud_caught(analysis: Analysis) -> str:
@@ -190,7 +187,7 @@ TOURS = {
         "Which moment is worth watching?",
         "A drawn scene stands in for a security camera. People cross a yard, and two of them come to blows. "
         "Nobody has time to watch it all.",
-        _footage,
+        _sifted,
         _clip,
         Dial(
             "Threshold",
@@ -199,7 +196,7 @@ TOURS = {
             (0.0, 1.0, 0.05),
             lambda analysis: analysis.flags.threshold,
             _threshold,
-            _footage,
+            _sifted,
             _violence,
         ),
         subject="Yard camera",

@@ -9,7 +9,9 @@ WHEN = "%d %b %Y, %H:%M"
 
 
 def finding_cards(described: pl.DataFrame, timezone: str) -> None:
-    when = pl.col("at") if "at" in described else pl.col("start").dt.convert_time_zone(timezone).dt.strftime(WHEN)
+    start, end = (pl.col(name).dt.convert_time_zone(timezone) for name in ("start", "end"))
+    until = pl.when(start.dt.date() != end.dt.date()).then(end.dt.strftime(" to %d %b, %H:%M")).fill_null("")
+    when = pl.col("at") if "at" in described else start.dt.strftime(WHEN) + until
     who = pl.coalesce("entity", pl.format("Record {}", "record"))
     heading = pl.concat_str(pl.format("{}. {}", "rank", who), when, separator=" · ", ignore_nulls=True)
     for title, reason in described.select(heading.alias("heading"), "reason").iter_rows():

@@ -12,13 +12,16 @@ from core.arrays import Floats, Ints, Mask
 from core.cases import triage
 from core.cases.database import database
 from core.charts import clusters, scores
+from core.charts.density import top_rows
 from core.findings import Findings
 from core.pipeline import Analysis
+from core.words import counted
 
 from .cluster_view import MAP_HELP, chosen_axes, map_options
+from .finding_cards import finding_cards
 from .presentation import presenting
 from .state import Workspace
-from .theme import chart, counted, table, wrapping
+from .theme import chart, table, wrapping
 from .verdict_view import lesson, verdict_buttons
 
 Evidence = Callable[[Analysis, str | None, Ints], None]
@@ -59,13 +62,25 @@ def _selected_rows(analysis: Analysis, axes: tuple[str, str], map_key: str, hist
     return rows[np.all(tests, axis=0)] if tests else None
 
 
+def _choose(key: str, rank: int) -> None:
+    st.session_state[key] = {"selection": {"rows": [rank], "cells": []}}
+
+
+def _follow_cell(key: str) -> None:
+    """A click anywhere in a row chooses it, as do the arrow keys."""
+    cells = [tuple(cell) for cell in _selection(key).get("cells", ())]
+    if cells and cells != st.session_state.get(f"{key} cells"):
+        st.session_state[key] = {"selection": {"rows": [cells[0][0]], "cells": cells}}
+    st.session_state[f"{key} cells"] = cells
+
+
 def _follow_selection(ids: list[str], key: str) -> None:
     """When the rows change, the mark stays on its finding, or goes to the top. A new key would redraw the table."""
     shown_before = st.session_state.get(f"{key} ids", ids)
     st.session_state[f"{key} ids"], row = ids, next(iter(_selection(key).get("rows", ())), 0)
     chosen = shown_before[row] if 0 < row < len(shown_before) else None
     if (moved := ids.index(chosen) if chosen in ids else 0) != row:
-        st.session_state[key] = {"selection": {"rows": [moved]}}
+        _choose(key, moved)
 
 
 def _finding_table(analysis: Analysis, described: pl.DataFrame, key: str) -> int:
@@ -99,24 +114,40 @@ def _finding_table(analysis: Analysis, described: pl.DataFrame, key: str) -> int
             verdict=st.column_config.TextColumn("Verdict", width=80),
         ),
         key=key,
-        on_select="rerun",
-        selection_mode="single-row-required",
+        on_select=lambda: _follow_cell(key),
+        selection_mode=("single-row-required", "single-cell"),
         selection_default={"selection": {"rows": [0]}},
     )
     return int(next(iter(picked.selection.rows), 0))
 
 
-def _evidence(
-    space: Workspace, analysis: Analysis, findings: Findings, finding: dict[str, Any], evidence: Evidence
-) -> None:
-    rows = findings.rows(finding["rank"] - 1)
-    with st.container(border=True):
+def _chosen(space: Workspace, analysis: Analysis, findings: Findings, finding: dict[str, Any], key: str) -> None:
+    """Right under the table, so that a verdict cannot go to a finding that is out of sight."""
+    rank, last = finding["rank"] - 1, min(len(findings), SHOWN_FINDINGS) - 1
+    with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
             judged = f": {finding['verdict']}" if finding["verdict"] else ""
-            st.markdown(f"**Evidence for finding {finding['rank']}**{judged}", width="stretch")
+            st.markdown(f"**Finding {rank + 1} of {len(findings):,}**{judged}", width="stretch")
+            st.button("Previous", on_click=_choose, args=(key, rank - 1), disabled=not rank, type="tertiary")
+            st.button("Next", on_click=_choose, args=(key, rank + 1), disabled=rank == last, type="tertiary")
             if not presenting():
-                verdict_buttons(space, analysis, Findings(findings.table[finding["rank"] - 1]))
+                verdict_buttons(space, analysis, Findings(findings.table[rank]))
         st.text(f"{finding['entity'] or 'Record ' + str(finding['record'])}: {finding['reason']}")
+
+
+def _closest_calls(analysis: Analysis) -> None:
+    st.info("Nothing passes this threshold. These came closest.")
+    scores = analysis.verdict.scores
+    rows = analysis.derived("closest", analysis.key("score"), lambda: top_rows(np.arange(len(scores)), scores, 30))
+    merged = analysis.merge(np.setdiff1d(rows, analysis.flags.hidden))
+    described = merged.described(analysis.events.table, analysis.verdict.explain, 3, analysis.kind.offset_words)
+    finding_cards(described, analysis.recipe.reading.timezone)
+
+
+def _evidence(analysis: Analysis, findings: Findings, finding: dict[str, Any], evidence: Evidence) -> None:
+    rows = findings.rows(finding["rank"] - 1)
+    with st.container(border=True):
+        st.markdown(f"**Evidence for finding {finding['rank']}**")
         evidence(analysis, finding["entity"], rows)
         shown = rows if len(rows) <= SHOWN_RECORDS else np.delete(rows, slice(SHOWN_RECORDS // 2, -SHOWN_RECORDS // 2))
         part = f" (the first and last {SHOWN_RECORDS // 2} of {len(rows):,})" if len(rows) > SHOWN_RECORDS else ""
@@ -152,11 +183,13 @@ def findings_tab(space: Workspace, analysis: Analysis, evidence: Evidence, previ
                     st.session_state["selections cleared"] = st.session_state.get("selections cleared", 0) + 1
                     st.rerun()
         elif not len(findings):
-            st.success("Nothing stands out at this threshold. Lower it to see the closest calls.")
+            _closest_calls(analysis)
         if len(findings):
-            rank = _finding_table(analysis, described, f"{analysis.kind.name} findings")
+            key = f"{analysis.kind.name} findings"
+            rank = _finding_table(analysis, described, key)
+            _chosen(space, analysis, findings, described.row(rank, named=True), key)
         if len(findings) > SHOWN_FINDINGS:
-            st.caption(f"The top {SHOWN_FINDINGS} of {len(findings):,}." + " Save has them all." * (not presenting()))
+            st.caption(f"The table lists the top {SHOWN_FINDINGS}." + " Save has them all." * (not presenting()))
 
     lesson(space, analysis)
 
@@ -177,4 +210,4 @@ def findings_tab(space: Workspace, analysis: Analysis, evidence: Evidence, previ
         reading = "Most events score low. Those right of the line are flagged. Drag across bars to filter the table."
         chart("Scores", scores.score_histogram(analysis), reading, key=histogram_key, **selecting)
     if rank is not None:
-        _evidence(space, analysis, findings, described.row(rank, named=True), evidence)
+        _evidence(analysis, findings, described.row(rank, named=True), evidence)

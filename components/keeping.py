@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import streamlit as st
 
@@ -10,7 +11,7 @@ from core.cases.database import database
 from core.errors import InputError
 from core.pipeline import Analysis
 
-from .sign_in import me
+from .sign_in import me, mode
 from .state import Kept, Request, Workspace, workspace
 from .theme import page_named, problem
 
@@ -82,7 +83,7 @@ def restore(space: Workspace) -> None:
 
 
 def keep(space: Workspace) -> None:
-    """A private draft follows every change. A shared analysis changes only when someone saves it again."""
+    """A private draft follows every change. On a team's server, a shared one changes only when it is saved again."""
     request, kept, store = space.request, space.kept, database()
     if kept is None or (kept.request.files, kept.request.model) != (request.files, request.model):
         made = saved.start_draft(
@@ -98,12 +99,23 @@ def keep(space: Workspace) -> None:
         space.kept = Kept(made, space.origin, False, request)
         if kept and not kept.shared:
             saved.delete(store, kept.id, me(), drafts_only=True)
-    elif not kept.shared and kept.request.recipe != request.recipe:
+    elif (not kept.shared or mode() == "none") and kept.request.recipe != request.recipe:
         with store.writing() as connection:
             saved.update(connection, kept.id, me(), recipe=request.recipe.to_toml())
-        space.kept = Kept(kept.id, kept.name, False, request)
+        space.kept = replace(kept, request=request, findings_behind=kept.shared)
+    show_address(space)
+
+
+def show_address(space: Workspace) -> None:
+    """So that a reload brings the analysis back."""
     if space.kept and st.query_params.get(PARAMETER) != space.kept.id:
         st.query_params[PARAMETER] = st.session_state["restored"] = space.kept.id
+
+
+def unsaved(space: Workspace) -> bool:
+    """Whether Triage still has the findings of earlier settings."""
+    kept = space.kept
+    return bool(kept and kept.shared and (kept.findings_behind or kept.request.recipe != space.recipe))
 
 
 def share(space: Workspace, analysis: Analysis, name: str | None = None) -> None:

@@ -15,11 +15,12 @@ from core.cases.database import database
 from core.context import RULE_FIELDS
 from core.files import InputFile
 from core.recipe import Reading
+from core.words import counted
 
 from .keeping import action, telling_failures
 from .sign_in import me
 from .state import workspace
-from .theme import counted, table
+from .theme import table
 from .upload import fresh_key, take_uploads
 
 USUAL_DAYS = 30

@@ -1,9 +1,12 @@
 """Keeping an analysis, taking results out, and saving and loading settings."""
 
+import os
 import shlex
+import sysconfig
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import polars as pl
 import streamlit as st
@@ -64,7 +67,9 @@ def _analysis(space: Workspace, analysis: Analysis) -> None:
     shared = bool(kept and kept.shared)
     st.markdown("**This analysis**")
     st.caption(
-        "It is in the team's store."
+        "The settings have changed since it was saved. Save it again to bring Triage up to date."
+        if keeping.unsaved(space)
+        else "It is in the team's store. After new tickets or a new directory, save it again to update Triage."
         if shared
         else "It is private to you, and is deleted after a week unless you save it."
     )
@@ -80,6 +85,17 @@ def _analysis(space: Workspace, analysis: Analysis) -> None:
             st.button("Delete for good", on_click=keeping.action(partial(keeping.delete, space)))
         if shared:
             st.page_link(page_named("triage"), label="Go to Triage")
+
+
+@st.dialog("Watch with these settings", width="large")
+def _watch_commands(kind: str, model: object) -> None:
+    # This very installation, and its store, whatever the terminal's PATH and environment.
+    program = Path(sysconfig.get_path("scripts")) / "oddsift"
+    words = [str(program) if program.exists() else "oddsift", "watch", kind, "--model", str(model)]
+    home = f"ODDSIFT_HOME={shlex.quote(os.environ['ODDSIFT_HOME'])} " if "ODDSIFT_HOME" in os.environ else ""
+    st.markdown("The model is saved. Run one of these on this server, and follow it on the Monitor page.")
+    for feed in ("--folder /path/to/folder", *([LIVE_FEEDS[kind]] if kind in LIVE_FEEDS else [])):
+        st.code(f"{home}{shlex.join(words)} {feed}", "bash", wrap_lines=True)
 
 
 def _settings(space: Workspace, analysis: Analysis) -> None:
@@ -112,10 +128,7 @@ def _settings(space: Workspace, analysis: Analysis) -> None:
     if watching:
         made = model_of(analysis)
         path = saved.save_settings(store, kind, f"Model for watching, from {space.origin}", made.recipe, made, me())
-        feeds = ["--folder /path/to/folder", *([LIVE_FEEDS[kind]] if kind in LIVE_FEEDS else [])]
-        st.markdown("The model is saved. Run one of these on this server, and follow it on the Monitor page.")
-        for feed in feeds:
-            st.code(f"oddsift watch {kind} --model {shlex.quote(str(path))} {feed}", "bash", wrap_lines=True)
+        _watch_commands(kind, path)
     if shared := saved.saved_settings(store, kind).to_dicts():
         with st.container(horizontal=True, vertical_alignment="bottom"):
             row = st.selectbox(

@@ -70,17 +70,19 @@ def activity_tab(analysis: Analysis) -> None:
             f"Over {ahead.days_tested} past days the outlook was right {ahead.right:.0%} of the time, "
             f"and “same as today” {ahead.same_as_today_right:.0%}."
         )
-    reading = "Each day against the earlier quiet days. Grey is unknown: no data, a dead channel or a short baseline."
-    chart("", activity_views.level_chart(days, analysis.recipe.activity), reading)
-    left, right = st.columns(2)
-    with left:
-        chart(
-            "Events a day",
-            activity_views.by_class_chart(analysis, energy=False),
-            "A day that is only partly recorded shows fewer.",
-        )
-    with right:
-        chart("Energy a day", activity_views.by_class_chart(analysis, energy=True), "Estimated from the magnitudes.")
+    if (days["level"] == activity.UNKNOWN).all():
+        st.info(f"A level needs {analysis.recipe.activity.baseline_days} earlier days with data to compare with.")
+    else:
+        reading = "Each day against the earlier quiet days. Grey is unknown: no data, a dead channel or too few days."
+        chart("", activity_views.level_chart(days, analysis.recipe.activity), reading)
+    if status.counted_events(analysis).height:
+        left, right = st.columns(2)
+        with left:
+            reading = "A day that is only partly recorded shows fewer."
+            chart("Events a day", activity_views.by_class_chart(analysis, energy=False), reading)
+        with right:
+            reading = "Estimated from the magnitudes."
+            chart("Energy a day", activity_views.by_class_chart(analysis, energy=True), reading)
     if rsam := activity_views.rsam_chart(analysis):
         chart(
             "Ground motion (RSAM)",

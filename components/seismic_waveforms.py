@@ -13,9 +13,10 @@ from core.kinds.seismic.examples import with_own_labels
 from core.kinds.seismic.signals import RATE
 from core.pipeline import Analysis
 from core.recipe import Label
+from core.words import counted
 
 from .state import bound, workspace
-from .theme import chart, counted, page_named
+from .theme import chart, page_named
 
 NO_WAVEFORMS = "This needs continuous waveforms."
 READINGS = {
@@ -36,6 +37,11 @@ def _label(analysis: Analysis, rows: Ints, name: str) -> None:
     workspace("seismic").change(training={"labels": [*kept, *(Label(onset=onset, name=name) for onset in onsets)]})
 
 
+def _use_templates(onsets: Sequence[dt.datetime]) -> None:
+    workspace("seismic").change(extraction={"detection": {"template_onsets": onsets}})
+    st.toast(f"Searching again, with {counted(len(onsets), 'template')} of your own.")
+
+
 def _actions(analysis: Analysis, row: int) -> None:
     settings, labels = analysis.recipe.extraction.detection, analysis.recipe.training.labels
     cluster = analysis.clustering.labels[row]
@@ -51,12 +57,15 @@ def _actions(analysis: Analysis, row: int) -> None:
         st.button(
             f"Label all {len(members):,} in cluster {cluster + 1}", on_click=_label, args=(analysis, members, name)
         )
-        change = {"detection": {"template_onsets": [*settings.template_onsets, onset]}}
         st.button(
             "Make it a template",
-            on_click=lambda: workspace("seismic").change(extraction=change),
+            on_click=_use_templates,
+            args=([*settings.template_onsets, onset],),
             disabled=onset in settings.template_onsets,
+            help="Oddsift then seeks repeats of your templates, and not of the families that it found itself.",
         )
+        if settings.template_onsets:
+            st.button(f"Drop {counted(len(settings.template_onsets), 'template')}", on_click=_use_templates, args=([],))
     if labels and st.button(f"Train on your {counted(len(labels), 'label')}", type="tertiary"):
         st.session_state["train kind"] = "seismic"
         st.switch_page(page_named("train"))

@@ -44,6 +44,7 @@ class Kept:
     name: str
     shared: bool
     request: Request
+    findings_behind: bool = False
 
 
 @dataclass

@@ -7,6 +7,8 @@ import plotly.graph_objects as go
 import polars as pl
 import streamlit as st
 
+from .wording import for_page
+
 ICON = Path(__file__).with_name("icon.svg").read_text(encoding="utf-8")
 CHART_CONFIG = {"displaylogo": False, "modeBarButtonsToRemove": ["lasso2d", "autoScale2d", "sendChartToCloud"]}
 WRAPPED_ROW = 66
@@ -56,8 +58,4 @@ def problem(headline: str, error: Exception) -> None:
     """The message may quote a file, so it is shown as plain text."""
     with st.container(border=True):
         st.error(headline)
-        st.text(str(error))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+        st.text(for_page(error))

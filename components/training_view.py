@@ -14,11 +14,13 @@ from core.learn.evaluation import Evaluation, at_threshold
 from core.learn.methods import METHODS, SWARM_METHODS
 from core.model import Model
 from core.pipeline import Analysis, Progress
+from core.words import counted
 
 from .evaluation_view import comparison_table, outcome_charts
 from .jobs import Job
 from .state import Request, Workspace, bound
-from .theme import chart, counted, page_named, problem, table, wrapping
+from .theme import chart, page_named, problem, table, wrapping
+from .wording import for_page
 
 RESAMPLING = {"none": "Leave as they are", "under": "Undersample the common", "over": "Oversample the rare"}
 EXPLAINED_ROWS = 25
@@ -174,6 +176,12 @@ def _results(space: Workspace, run: Run, analysis: Analysis, evaluation: Evaluat
             f"with {counted(false_alarms, 'false alarm')}.",
             anchor=False,
         )
+    figure = evaluation.main_figure
+    best = max(
+        (one for one in evaluation.trials if one.seconds is None), key=lambda one: evaluation.figures(one)[figure]
+    )
+    if evaluation.figures(best)[figure] >= evaluation.figures(trial)[figure]:
+        st.warning(f"This model does no better than “{best.title}”. More labelled cases, over more weeks, may help.")
     st.markdown(
         f"Tested on **{evaluation.description}**: {len(evaluation.truth):,} labelled items. "
         "The last rows are what no learning achieves."
@@ -210,7 +218,7 @@ def training_bench(space: Workspace, analysis: Analysis) -> None:
         f"{count:,} {name}" for name, count in zip(examples.classes, examples.class_counts(), strict=True)
     )
     left_out = results.warnings(analysis)[:5]
-    st.text("\n".join([f"Labels in {space.origin}: {counts}.", *left_out, *examples.notes]))
+    st.text("\n".join([f"Labels in {space.origin}: {counts}.", *map(for_page, left_out), *examples.notes]))
 
     def cancel() -> None:
         if stopped := st.session_state.pop(key, None):

@@ -42,11 +42,12 @@ def verdict_buttons(space: Workspace, analysis: Analysis, finding: Findings) -> 
 
 def lesson(space: Workspace, analysis: Analysis) -> None:
     taught = lessons.lesson(database(), analysis)
-    if not (judged := taught.confirmed + taught.benign):
+    if not (judged := taught.confirmed + taught.benign) or not len(analysis.findings):
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
-            f"Precision so far: {taught.confirmed / judged:.0%} ({taught.confirmed:,} confirmed of {judged:,} judged).",
+            f"Precision so far: {taught.confirmed / judged:.0%}. Of all findings scored this way, in any file, "
+            f"the team has confirmed {taught.confirmed:,} of {judged:,}.",
             width="content",
         )
         if taught.threshold is not None:

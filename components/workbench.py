@@ -24,6 +24,7 @@ from .state import Workspace, workspace
 from .theme import problem
 from .upload import drop_zone, loaded_files
 from .warm_up import warm_up
+from .wording import for_page
 
 SHOWN_WARNINGS = 5
 NEED_EVENTS = ("Findings", "Clusters", "Distances", "Compare")
@@ -41,6 +42,8 @@ class KindView:
     evidence: Evidence
     tabs: Mapping[str, Callable[[Analysis], None]] = field(default_factory=dict)
     first_tabs: Mapping[str, Callable[[Analysis], None]] = field(default_factory=dict)
+    opening_tab: Callable[[Analysis], str | None] = lambda _: None
+    """Where new files are first shown, if not on the first tab."""
     preview: Preview | None = None
     sidebar: Callable[[Workspace], None] = lambda _: None
     downloads: Downloads = field(default_factory=dict)
@@ -59,6 +62,7 @@ def _headline(space: Workspace, analysis: Analysis) -> None:
         slot.metric(label, f"{value:,}")
     origin = "Simulated sample" if space.showing_sample else space.origin
     scored_by = ", scored by a saved model" if analysis.model else ""
+    scored_by += ", changed since saved" * keeping.unsaved(space)
     duplicates = ", {duplicates:,} duplicates" if counts["duplicates"] else ""
     tally = ("{read:,} records read, {ignored:,} ignored, {rejected:,} rejected" + duplicates).format(**counts)
     account.text(f"{origin}{scored_by}\n{tally}")
@@ -71,7 +75,7 @@ def _refusal(space: Workspace, view: KindView, error: InputError) -> None:
         present(False)
         st.rerun()
     problem("This could not be analysed.", error)
-    if st.button("Reset all settings"):
+    if st.button("Analyse without the model" if space.request.model else "Reset all settings"):
         space.preset = "default"
         space.ask(recipe=space.kind.presets["default"], model=None)
         st.rerun()
@@ -82,9 +86,13 @@ def _refusal(space: Workspace, view: KindView, error: InputError) -> None:
     loaded_files(space)
 
 
-def _tabs(kind: str, contents: Mapping[str, Callable[[Analysis], None]], analysis: Analysis) -> None:
+def _tabs(view: KindView, contents: Mapping[str, Callable[[Analysis], None]], analysis: Analysis) -> None:
     """Only the open tab is computed."""
-    key, names = f"{kind} tab", list(contents)
+    key, names = f"{view.kind} tab", list(contents)
+    if st.session_state.get(f"{key} files") != analysis.files:
+        st.session_state[f"{key} files"] = analysis.files
+        if (opening := view.opening_tab(analysis)) in names and st.session_state.get(key, names[0]) == names[0]:
+            st.session_state[key] = opening
     presented, was_open = st.session_state.get(f"{key} shown", (False, None))
     if presented != presenting() and was_open in names:  # Streamlit would go back to the first tab
         st.session_state[key] = was_open
@@ -127,7 +135,7 @@ def workbench(view: KindView) -> None:
         controls.sliders(space, analysis)
     _headline(space, analysis)
     if warnings := results.warnings(analysis):
-        st.text("\n".join(warnings[:SHOWN_WARNINGS]))
+        st.text(for_page("\n".join(warnings[:SHOWN_WARNINGS])))
     contents: dict[str, Callable[[Analysis], None]] = {
         **view.first_tabs,
         "Findings": lambda analysis: findings_tab(space, analysis, view.evidence, view.preview),
@@ -144,4 +152,4 @@ def workbench(view: KindView) -> None:
     if bare:
         plain = (*view.first_tabs, "Findings", "Compare")
         contents = {name: show for name, show in contents.items() if name in plain} or contents
-    _tabs(view.kind, contents, analysis)
+    _tabs(view, contents, analysis)

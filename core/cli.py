@@ -141,7 +141,7 @@ def _working(*, show_progress: bool = True) -> Iterator["Progress | None"]:
 @click.version_option(package_name="oddsift")
 @click.pass_context
 def main(context: click.Context) -> None:
-    """Find the few events that matter in a pile of data. With no command, opens the dashboard."""
+    """Find the few events that matter in a pile of data. With no command, opens the dashboard, as `ui` does."""
     # Importing makes many lasting objects, and the collector would keep walking through them.
     gc.set_threshold(100_000)
     # Our matrices are small, and BLAS threads that wait on each other crawl when anything else runs.

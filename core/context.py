@@ -11,6 +11,8 @@ import polars as pl
 from .masking import aliases, has_key
 
 RULE_FIELDS = ("user", "network", "merchant", "time")
+PASSWORD_ATTACK = r"(?:^|; )(?:password guessing|password spraying|got in\b)"
+"""No ticket approves these."""
 RULES = pl.Schema(
     {
         "id": pl.String,
@@ -94,8 +96,9 @@ class Context:
         return hidden
 
     def explained_by(self, spans: pl.DataFrame, *, masked: bool = False) -> pl.Series:
-        """Words for the approved ticket whose window holds all of the row's span."""
-        own = spans.select(name=short_name(pl.col("account")), begins="first", ends="last").with_row_index()
+        """Words for the approved ticket whose window holds all of the row's span. Rows also have a `reason`."""
+        begins = pl.when(~pl.col("reason").str.contains(PASSWORD_ATTACK)).then("first")
+        own = spans.select(name=short_name(pl.col("account")), begins=begins, ends="last").with_row_index()
         tickets = _also_masked(self.tickets, "account", title="title")
         inside = (pl.col("first") <= pl.col("begins"), pl.col("last") >= pl.col("ends"))
         named = own.join_where(tickets, pl.col("name") == pl.col("account"), *inside)

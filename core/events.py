@@ -113,5 +113,7 @@ class Kind:
     """Other ways of measuring that a comparison of methods should show too."""
     summary: Callable[[Any], Mapping[str, Any]] = lambda _: {}
     """What the kind adds to an analysis's summary."""
+    enough_events: int = 0
+    """With fewer, a result comes with a warning."""
     only_classifies: bool = False
     """Whether a learned model names each event's class, and leaves its score alone."""

@@ -50,7 +50,8 @@ def aliases(names: pl.Series, prefix: str) -> pl.Series:
 
 def mask(records: Records, prefix: str) -> Records:
     """Raw text goes too, because any other column may hold the name again."""
-    alias = aliases(records.table["account"], prefix)
+    accounts = records.table["account"]
+    alias = aliases(accounts, prefix).set(accounts.eq_missing(""), "")  # a record with no name is nobody's
     intakes = [
         replace(intake, raw=pl.DataFrame(), rejected=intake.rejected.with_columns(text=pl.lit(WITHHELD)))
         for intake in records.intakes

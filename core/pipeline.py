@@ -306,19 +306,31 @@ class Analysis:
         if self.context.tickets.is_empty() or "success" not in table:
             return own
         masked = self.recipe.reading.mask_names
-        return replace(
-            own,
-            explain=lambda rows: _prefixed(
-                self.context.explained_by(spans_of(table[rows]), masked=masked), own.explain(rows)
-            ),
-        )
+
+        def explain(rows: Ints) -> list[str]:
+            reasons = own.explain(rows)
+            spans = spans_of(table[rows]).with_columns(pl.Series("reason", reasons, pl.String))
+            return _prefixed(self.context.explained_by(spans, masked=masked), reasons)
+
+        return replace(own, explain=explain)
 
     def _with_closed_accounts(self, verdict: Verdict) -> Verdict:
         if self.context.directory.is_empty() or "success" not in self.events.table:
             return verdict
         closed = self.context.closed(self.events.table)
         scores = verdict.scores + closed.is_not_null().to_numpy() * np.float32(2 * verdict.threshold + 1e-3)
-        return Verdict(scores, verdict.threshold, lambda rows: _prefixed(closed[rows], verdict.explain(rows)))
+
+        def explain(rows: Ints) -> list[str]:
+            """What is otherwise ordinary needs no more said."""
+            odd = verdict.scores[rows] > verdict.threshold / 4
+            return [
+                whole if first is None or is_odd else first
+                for whole, first, is_odd in zip(
+                    _prefixed(closed[rows], verdict.explain(rows)), closed[rows], odd, strict=True
+                )
+            ]
+
+        return Verdict(scores, verdict.threshold, explain)
 
     def _judge(self) -> Verdict:
         events, space, method = self.events, self.space, self.recipe.score.method

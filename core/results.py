@@ -13,6 +13,7 @@ from .export import write_csv
 from .files import PathName, replacing
 from .learn.metrics import decide
 from .pipeline import Analysis
+from .words import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -94,6 +95,9 @@ def counts(analysis: Analysis) -> dict[str, int]:
 def notes(analysis: Analysis) -> list[str]:
     found = [note for intake in analysis.intakes for note in intake.notes]
     found += analysis.events.notes
+    if 0 < (count := analysis.events.table.height) < analysis.kind.enough_events and not analysis.model:
+        few = counted(count, analysis.kind.event_noun)
+        found.append(f"Only {few}: too few to learn what is usual, so odd ones may pass.")
     if hidden := len(analysis.flags.hidden):
         found.append(f"Allow rules hide {hidden:,} more flagged events. The Triage page lists the rules.")
     if analysis.samples_neighbours:

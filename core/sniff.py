@@ -48,8 +48,20 @@ def kind_of(file: InputFile) -> str | None:
     return next((kind for kind, looks_like in checks.items() if looks_like(file)), None)
 
 
+def plain_table(file: InputFile) -> str | None:
+    """A table that is nearly all numbers is for the transactions page."""
+    from .tables.load import load_table
+
+    try:
+        cells = load_table(file).cells.head(200)
+    except InputError:
+        return None
+    numeric = sum(column.str.contains(r"^[-+]?[\d.,]+(?:[eE][-+]?\d+)?$").all() for column in cells)
+    return "transactions" if numeric > 1 and numeric > cells.width / 2 else None
+
+
 def elsewhere(source: str, kind: str) -> InputError:
-    return InputError(f"{source}: this belongs on the {PAGES[kind]} page (`oddsift scan {kind}`).")
+    return InputError(f"{source}: this belongs on the {PAGES[kind]} page (oddsift scan {kind}).")
 
 
 def refuse_misplaced(kind: str, intakes: Sequence[Intake]) -> None:

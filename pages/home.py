@@ -3,6 +3,7 @@
 import datetime as dt
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from components import keeping
 from components.sign_in import me
@@ -15,6 +16,7 @@ from core.archives import unpacked
 from core.cases import saved
 from core.cases.database import database
 from core.errors import InputError
+from core.words import counted
 
 CARDS = {
     "logs": "Who needs a closer look? Finds break-ins, guessing, impossible travel and odd hours.",
@@ -25,19 +27,29 @@ CARDS = {
 RECENT = 8
 
 
-def _route() -> None:
-    """To the page for the first file that is of a known kind."""
-    uploads = take_uploads("home")
-    inbox = spool(workspace("logs"), uploads)
-    kind = next(filter(None, map(sniff.kind_of, unpacked(inbox)[:20])), None)
-    for file in inbox:
+def _kind_of(upload: UploadedFile) -> str | None:
+    (file,) = spool(workspace("logs"), [upload])
+    try:
+        inside = unpacked([file])[:20]
+        return next(filter(None, map(sniff.kind_of, inside)), None) or sniff.plain_table(inside[0])
+    finally:
         file.path.unlink()
-    if kind is None:
-        raise InputError(
-            f"{inbox[0].name}: Oddsift cannot tell what this is. Open the page for its kind, and upload it there."
-        )
-    open_files(workspace(kind), spool(workspace(kind), uploads), sample=False)
-    st.switch_page(page_named(kind))
+
+
+def _route() -> None:
+    """Each file to the page for its kind, and the visitor to the first. A file of no kind goes with the first."""
+    uploads = take_uploads("home")
+    kinds = list(map(_kind_of, uploads))
+    first, *others = dict.fromkeys(filter(None, kinds)) or [None]
+    if first is None:
+        cause = "Open the page for its kind, and upload it there." if uploads[0].size else "The file is empty."
+        raise InputError(f"{uploads[0].name}: Oddsift cannot tell what this is. {cause}")
+    for kind in filter(None, (first, *others)):
+        own = [upload for upload, found in zip(uploads, kinds, strict=True) if (found or first) == kind]
+        open_files(workspace(kind), spool(workspace(kind), own), sample=False)
+        if kind != first:
+            st.toast(f"{counted(len(own), 'file')} went to the **{sniff.PAGES[kind]}** page.", duration="long")
+    st.switch_page(page_named(first))
 
 
 def _recent() -> None:

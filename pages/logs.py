@@ -53,7 +53,7 @@ def _settings(recipe: Recipe, _columns: list[str]) -> dict[str, dict[str, Any]]:
 
 
 def _evidence(analysis: Analysis, who: str | None, rows: Ints) -> None:
-    reading = "Their whole history. Blue dots are ordinary logins, and orange ones are flagged."
+    reading = "Their whole history. Blue dots are logins, grey ones failed, and orange ones are flagged."
     chart("", views.illustrate(analysis, who, rows), reading, key="evidence timeline")
     if who and st.button("Open the full history"):
         st.session_state.update({"profile": who, "scroll to top": True})

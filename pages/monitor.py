@@ -63,7 +63,7 @@ def live() -> None:
             pl.col("rule").is_null()
         )
         st.markdown("**Newest findings**")
-        when = pl.when("dated").then(pl.from_epoch("first").dt.strftime("%d %b %H:%M:%S")).otherwise("place")
+        when = pl.when("dated").then(pl.from_epoch("first").dt.strftime("%d %b %Y %H:%M:%S")).otherwise("place")
         shown = newest.select(Kind="kind", Who=pl.coalesce("entity", "source"), When=when, Why="why")
         if shown.height:
             table(shown, **wrapping(shown, "Why", 420, 5))

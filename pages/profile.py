@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from components import keeping
 from components.state import bound, workspace
 from components.theme import chart, page_named, problem, table
 from core.errors import InputError
@@ -21,6 +22,8 @@ def render() -> None:
             unsafe_allow_javascript=True,
         )
     space = workspace("logs")
+    keeping.restore(space)
+    keeping.show_address(space)
     if not space.request.files:
         st.markdown("This page shows one user's or one address's history. It needs a log first.")
         st.page_link(page_named("logs"), label="Load a log on the Access logs page")
@@ -35,7 +38,7 @@ def render() -> None:
     who = st.session_state.get("profile")
     if who and not len(views.rows_of(analysis, who)):
         if st.session_state.get("profile picker") == who:
-            st.warning("The log has no login by that user or address.")
+            st.warning("The log has no login by that user or address. The one below is shown instead.")
         _remember(who := None)
     who = who or suggestions[0]
     picker.selectbox(
@@ -48,13 +51,17 @@ def render() -> None:
     figures = views.tally(analysis, rows)
     for slot, (label, value) in zip(st.columns(len(figures)), figures.items(), strict=True):
         slot.metric(label, f"{value:,}")
-    chart("Timeline", views.login_timeline(analysis, rows), "A regular worker makes a level band. Gaps are leave.")
+    chart(
+        "Timeline",
+        views.login_timeline(analysis, rows),
+        "Each dot is a login. Grey ones failed, and orange ones are flagged.",
+    )
     left, right = st.columns(2)
     with left:
         chart(
             "The usual week",
             views.week_heat_map(analysis, rows),
-            "The stronger the blue, the more logins in that hour.",
+            "The stronger the blue, the more successful logins in that hour.",
         )
     with right:
         if world := views.country_map(analysis, rows):
@@ -64,3 +71,5 @@ def render() -> None:
             st.caption("None is known: the log gives no country and no public address for these logins.")
     st.markdown("**Sources**")
     table(views.source_table(analysis, rows))
+    st.markdown("**Latest logins**")
+    table(views.latest_logins(analysis, rows))

@@ -13,9 +13,11 @@ from components.state import Workspace, bound, workspace
 from components.upload import fresh_key, open_files, spool, take_uploads
 from components.workbench import KindView, workbench
 from core.files import TEMPLATE_FOLDER, InputFile, as_template
-from core.kinds.seismic import classes
+from core.kinds.seismic import classes, status
+from core.kinds.seismic.activity import UNKNOWN
 from core.kinds.seismic.detectors import level_of
 from core.kinds.seismic.quakeml import quakeml
+from core.pipeline import Analysis
 from core.recipe import Recipe
 
 WELCOME = """
@@ -126,6 +128,12 @@ def _real_record() -> list[Path]:
     return sorted(Path(obspy.origin).parent.glob("signal/tests/data/BW.UH?._.?HZ.D.2010.147.cut.slist.gz"))
 
 
+def _opening_tab(analysis: Analysis) -> str | None:
+    """A few hours or days say nothing of the activity level."""
+    days = status.daily(analysis)
+    return "Waveforms" if status.survey(analysis).days and (days is None or (days["level"] == UNKNOWN).all()) else None
+
+
 def render() -> None:
     space = workspace("seismic")
     first = {"Activity": activity_tab, "Waveforms": record_tab}
@@ -140,6 +148,7 @@ def render() -> None:
             event_view,
             later,
             first,
+            opening_tab=_opening_tab,
             sidebar=_detector,
             downloads=downloads,
         )

@@ -9,10 +9,11 @@ import streamlit as st
 from components import keeping
 from components.knowledge_view import exports_tab, rules_tab
 from components.sign_in import me
-from components.theme import chart, counted, table, wrapping
+from components.theme import chart, table, wrapping
 from core.cases import nearby, queue, triage
 from core.cases.database import database
 from core.kinds import KIND_NAMES
+from core.words import counted
 
 SHOWN = 200
 UNCHANGED = "(unchanged)"
@@ -49,12 +50,19 @@ def _listing(found: pl.DataFrame) -> list[str]:
         key=held[2],
         on_select="rerun",
         selection_mode="multi-row",
-        **wrapping(shown, "Why", 600, 5, When=st.column_config.TextColumn(help="In UTC")),
+        **wrapping(
+            shown,
+            "Why",
+            600,
+            5,
+            When=st.column_config.TextColumn(help="In UTC"),
+            Who=st.column_config.TextColumn(width=150),
+        ),
     )
     return [held[1]["id"][row] for row in picked.selection.rows]
 
 
-def _decision(ids: list[str], matching: pl.DataFrame) -> None:
+def _decision(ids: list[str], matching: pl.DataFrame, label: str) -> None:
     def apply() -> None:
         state = st.session_state
         verdict = None if state["new verdict"] == UNCHANGED else state["new verdict"]
@@ -72,9 +80,7 @@ def _decision(ids: list[str], matching: pl.DataFrame) -> None:
         st.text_input("Assignee", key="new assignee", width=160, max_chars=200, help="A dash takes the assignee away.")
         st.text_input("Note", key="new note", max_chars=4000)
         st.checkbox(f"All {matching.height:,} in the list", key="to all")
-        st.form_submit_button(
-            f"Apply to {len(ids)} selected", on_click=keeping.action(apply), type="primary", key="apply verdict"
-        )
+        st.form_submit_button(label, on_click=keeping.action(apply), type="primary", key="apply verdict")
 
 
 def _evidence(everything: pl.DataFrame, finding: dict[str, Any]) -> None:
@@ -124,13 +130,14 @@ def _queue_tab(everything: pl.DataFrame) -> None:
     linked = everything.filter(id=st.query_params.get("finding", ""))
     ids = _listing(found) if found.height else []
     st.caption(
-        f"{counted(found.height, 'finding')}, strongest first"
+        f"{counted(found.height, 'finding')}, the strongest of each kind first"
         + f"; the first {SHOWN} are listed" * (found.height > SHOWN)
         + ". Tick some to judge them together; otherwise a verdict goes to the one shown below."
     )
+    label = f"Apply to {len(ids)} selected" if ids else "Apply to the one below"
     ids = ids or [*linked["id"], *found["id"].head(1)][:1]
     if ids:
-        _decision(ids, found)
+        _decision(ids, found, label)
         for finding in everything.filter(id=ids[0]).iter_rows(named=True):
             _evidence(everything, finding)
 
@@ -140,6 +147,7 @@ def render() -> None:
     heading, *slots = st.columns([3, 2, 2, 2, 2, 2], vertical_alignment="center")
     heading.title("Triage", anchor=False)
     counts = {verdict: int((everything["verdict"] == verdict).sum()) for verdict in triage.VERDICTS}
+    counts[triage.NEW] = queue.filtered(everything, (), [triage.NEW], "", quieted=False).height
     for slot, (verdict, count) in zip(slots, counts.items(), strict=False):
         slot.metric(verdict.capitalize(), f"{count:,}")
     judged = counts[triage.CONFIRMED] + counts[triage.BENIGN]

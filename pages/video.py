@@ -62,7 +62,7 @@ def _frame(analysis: Analysis, row: int) -> None:
         st.image(clips.jpeg(views.picture(analysis, row)), width="stretch")
     except InputError as error:
         st.text(str(error))
-    st.text(views.place_of(analysis, row), wrap=False)
+    st.text(views.place_of(analysis, row))
 
 
 def _camera(analysis: Analysis, suggested: str) -> str:
@@ -74,7 +74,7 @@ def _camera(analysis: Analysis, suggested: str) -> str:
 
 
 def _watch(analysis: Analysis, name: str, moments: list[Ints], values: Floats, title: str, *, cut: bool) -> None:
-    """A timeline, the best moments, and a player for the one picked in either."""
+    """A player, and the best moments and a timeline to pick from."""
     state = f"watching {name} {analysis.key('extract')}"
     peaks = [int(rows[values[rows].argmax()]) for rows in moments]
 
@@ -85,27 +85,21 @@ def _watch(analysis: Analysis, name: str, moments: list[Ints], values: Floats, t
         for point in st.session_state[f"timeline {state}"]["selection"]["points"][:1]:
             watch(int(np.ravel(point["customdata"])[0]))
 
+    sources = analysis.events.table["source"]
     row = st.session_state.get(state, peaks[0] if peaks else int(values.argmax()))
+    camera = st.session_state.get("camera") if state in st.session_state else None
+    if camera in views.cameras(analysis) and camera != sources[row]:
+        own = views.rows_of(analysis, str(camera))
+        row = int(own[values[own].argmax()])
     playing = next((rows for rows in moments if row in rows), np.array([row]))
-    camera = _camera(analysis, analysis.events.table["source"][row])
-    timeline = views.score_timeline(
-        analysis, camera, values, title, views.threshold_for(analysis, camera) if cut else None
-    )
-    chart(
-        "",
-        timeline,
-        "Click a point to watch from there.",
-        key=f"timeline {state}",
-        on_select=clicked,
-        selection_mode="points",
-    )
+    camera = sources[row]
     screen, gallery = st.columns([1, 1])
     with screen:
         why = (
             analysis.verdict.explain(np.array([row]))[0] if cut else explain_points(analysis.space, np.array([row]))[0]
         )
-        st.text(f"{views.place_of(analysis, row)}, score {values[row]:.2f}: {why}")
         _player(analysis, camera, playing)
+        st.text(f"{views.place_of(analysis, row)}, score {values[row]:.2f}: {why}")
     with gallery:
         if not moments:
             st.success("Nothing stands out at this threshold. The player shows the closest call.")
@@ -114,6 +108,13 @@ def _watch(analysis: Analysis, name: str, moments: list[Ints], values: Floats, t
             with slot:
                 _frame(analysis, peak)
                 st.button(f"Watch {rank} ({values[peak]:.2f})", on_click=watch, args=(peak,), width="stretch")
+    if len(names := views.cameras(analysis)) > 1:
+        picked = bound(f"camera {name}", camera, lambda new: st.session_state.update({"camera": new, state: row}))
+        st.selectbox("Camera", names, **picked)
+    threshold = views.threshold_for(analysis, camera) if cut else None
+    timeline = views.score_timeline(analysis, camera, values, title, threshold)
+    reading = "The whole recording. Click a point to watch from there."
+    chart("", timeline, reading, key=f"timeline {state}", on_select=clicked, selection_mode="points")
 
 
 def _violent(analysis: Analysis) -> None:

@@ -13,7 +13,8 @@ HOSTILE = ["=1+1", "<img src=http://127.0.0.2/x>", "![a](http://127.0.0.2/b)", "
 
 
 def test_from_upload_to_report_and_back_after_a_restart(page, company, company_csv, tmp_path):
-    first, second = scan("logs", company_csv).findings.query("~entity.str.contains('/')").iloc[:2].itertuples()
+    first, *others = scan("logs", company_csv).findings.itertuples()
+    second = next(other for other in others if "got in" not in other.reason and "password" not in other.reason)
     (tmp_path / "tickets.csv").write_text(
         f"ticket,user,start,end,status\nCHG7,{second.entity},{second.start:%F},{second.end:%F},approved\n"
     )
@@ -39,7 +40,7 @@ def test_from_upload_to_report_and_back_after_a_restart(page, company, company_c
         assert "Allowed or explained (1)" in text(page)
         choose(page, "Verdict", "under review")
         page.get_by_role("textbox", name="Note").fill("asked the owner")
-        click(page, "Apply to 1 selected")
+        click(page, "Apply to the one below")
         open_tab(page, "Allow rules")
         page.get_by_role("textbox", name="Which").fill("svc-backup")
         page.get_by_role("textbox", name="Reason").fill("a machine")
@@ -52,7 +53,13 @@ def test_from_upload_to_report_and_back_after_a_restart(page, company, company_c
         assert "a machine" in table_rows(page)[0]
         visit(page, address)
         click(page, "Open")
-        assert "Evidence for finding 1: confirmed" in text(page)
+        assert "Finding 1 of" in text(page)
+        assert ": confirmed" in text(page)
+        slider(page, "Threshold").press("ArrowLeft")
+        page.get_by_text("changed since saved").wait_for()
+        settle(page)
+        page.reload()
+        assert slider(page, "Threshold").input_value() == "4.8"
         open_tab(page, "Save")
         report = shutil.copy(download(page, "Download report"), tmp_path / "report.html")
         click(page, "Delete")
@@ -69,6 +76,23 @@ def test_from_upload_to_report_and_back_after_a_restart(page, company, company_c
     ):
         assert expected in words
     assert page.locator(".main-svg .xtick").count() > 10
+
+
+def test_files_of_several_kinds_each_go_to_their_page(page, dashboard, company_csv, tmp_path):
+    (tmp_path / "numbers.csv").write_text("a,b\n" + "".join(f"{n % 7},{n % 5}.5\n" for n in range(30)))
+    visit(page, dashboard)
+    page.locator("input[type=file]").set_input_files([company_csv, tmp_path / "numbers.csv"])
+    page.wait_for_url("**/logs?analysis=*")
+    follow(page, "User or address")
+    page.reload()
+    assert metric(page, "Users") == 1
+    visit(page, dashboard)
+    page.locator("input[type=file]").set_input_files([tmp_path / "numbers.csv", company_csv])
+    page.wait_for_url("**/transactions?analysis=*")
+    assert metric(page, "Transactions") == 30
+    assert "too few to learn" in text(page)
+    follow(page, "Access logs")
+    assert metric(page, "Logins") > 1000
 
 
 def test_hostile_names_stay_text_in_triage_exports_and_the_report(page, tmp_path):

@@ -118,7 +118,8 @@ def test_one_queue_holds_every_kind(store):
         assert set(verdicts(store, analysis)) == {"new"}
         assert queue.current(store).filter(kind=kind).height == len(analysis.findings)
     everything = queue.current(store)
-    assert everything["strength"].is_sorted(descending=True)
+    assert set(everything["kind"].head(4)) == set(everything["kind"])
+    assert all(own["strength"].is_sorted(descending=True) for own in everything.partition_by("kind"))
     assert nearby.around(everything, everything.filter(kind="seismic").row(0, named=True))["kind"].n_unique() > 1
 
 
@@ -279,13 +280,15 @@ def test_what_the_first_format_stored_still_opens(new_store):
 
 
 def test_tickets_explain_and_the_directory_raises(company, company_csv, tmp_path):
-    top = scan("logs", company_csv).findings.iloc[0]
-    second = scan("logs", company_csv).findings.query("~entity.str.contains('/')").iloc[1]
+    people = scan("logs", company_csv).findings.query("~entity.str.contains('/')").drop_duplicates("entity")
+    attacked = people["reason"].str.contains("got in|password")
+    attack, (top, second) = people[attacked].iloc[0], people[~attacked].iloc[:2].itertuples()
     leaver = company.filter(pl.col("incident").is_null(), outcome="success").row(-1, named=True)
     (tmp_path / "tickets.csv").write_text(
         "Number;Assigned to;Planned start date;Planned end date;Approval;Short description\n"
         f"CHG1;{top.entity}@corp.example;{top.start:%F};{top.end:%F};Approved;Patch {top.entity}\n"
         f"CHG2;{second.entity};{second.start:%F};{second.end:%F};Rejected;No\n"
+        f"CHG4;{attack.entity};{attack.start:%F};{attack.end:%F};Approved;No excuse for guessing\n"
         "CHG3;;2020-01-01;2030-01-01;Approved;Nobody named\n"
     )
     (tmp_path / "people.csv").write_text(
@@ -306,7 +309,7 @@ def test_tickets_explain_and_the_directory_raises(company, company_csv, tmp_path
         ]
         assert found["reason"].str.contains("an account that is closed since").sum() == 1
     assert (
-        "1 approved windows, 1 not approved, and 1 lacking"
+        "2 approved windows, 1 not approved, and 1 lacking"
         in correlation.read_tickets(InputFile.at(tmp_path / "tickets.csv"), Reading())[1]
     )
 

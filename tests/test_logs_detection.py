@@ -65,7 +65,7 @@ INCIDENTS = {
     ),
     "guessed from home": (
         [*(login(44, 20 + n / 900, outcome="failure") for n in range(40)), login(44, 20.05)],
-        "got in from 36.70.1.9 after 40 failed attempts",
+        "got in from 36.70.1.9 (an address of 66 earlier logins) after 40 failed attempts",
     ),
 }
 
@@ -81,6 +81,16 @@ def test_an_incident_is_found_and_explained(tmp_path, name):
 def test_a_spray_is_one_finding_about_its_network(tmp_path):
     found = findings_for(tmp_path, [login(44, 9 + n / 9, f"staff{n}", **FAR, outcome="failure") for n in range(25)])
     assert found[["entity", "events"]].to_numpy().tolist() == [["177.10.4.0/24", 25]]
+
+
+@pytest.mark.parametrize("place", [0, 3, 8])
+def test_the_account_that_a_spray_opens_ranks_first_wherever_it_is_in_the_list(tmp_path, place):
+    outcomes = ["success" if n == place else "failure" for n in range(9)]
+    rows = [login(0, 9 + n / 60, f"staff{n}", **FAR, outcome=outcome) for n, outcome in enumerate(outcomes)]
+    pl.DataFrame(rows, COLUMNS, orient="row").write_csv(tmp_path / "log.csv")
+    first = scan("logs", tmp_path / "log.csv").findings.iloc[0]
+    assert first["entity"] == f"staff{place}"
+    assert "an address that failed on 8 accounts" in first["reason"]
 
 
 def test_a_dormant_account_waking(tmp_path):

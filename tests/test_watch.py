@@ -6,6 +6,7 @@ import socket
 import subprocess
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 
 import av
 import numpy as np
@@ -147,6 +148,16 @@ def test_a_log_that_arrives_line_by_line_gives_the_logins_of_a_scan(name, source
     assert (watcher.summary["events_total"], watcher.summary["malformed"]) == (streamed.height, 0)
     if name == "pam and sshd":
         assert (streamed.height, watcher.summary["ignored"]) == (4, 4)
+
+
+@pytest.mark.parametrize("days_ago", [0, 40])
+def test_a_models_year_holds_only_for_old_lines(days_ago, small_model, tmp_path):
+    replace(small_model, recipe=small_model.recipe.changed(reading={"year": 2016})).save(tmp_path / "model")
+    when = time.gmtime(time.time() - days_ago * 86400)
+    line = time.strftime("%b %d %H:%M:%S gate sshd[1]: Failed password for ann from 192.0.2.1 port 5 ssh2\n", when)
+    (tmp_path / "live" / "auth.log").write_text(line * 30)
+    once("logs", tmp_path / "model", "--folder", tmp_path / "live")
+    assert queue.current(database())["time"].dt.year().to_list() == [2016 if days_ago else when.tm_year]
 
 
 def test_junk_and_lines_with_no_time_by_syslog(small_model):

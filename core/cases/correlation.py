@@ -10,6 +10,7 @@ from ..tables import Role, Table, guess_roles, load_table, parse_times
 from ..tables.roles import mentions, sample_of
 from ..tables.times import DATES, time_grade
 from ..timeline import DAY
+from ..words import counted
 
 USER = (
     "samaccountname userprincipalname upn username userid login user account assignedto assignee implementer "
@@ -84,7 +85,7 @@ def read_tickets(file: InputFile, settings: Reading) -> tuple[pl.DataFrame, str]
     sound = rows.filter(table.faults.is_null(), pl.col("first") <= pl.col("last")).drop_nulls()
     approved = sound.filter("approved")
     words = (
-        f"{file.name}: {approved.height:,} approved windows, {sound.height - approved.height:,} not approved, "
+        f"{file.name}: {counted(approved.height, 'approved window')}, {sound.height - approved.height:,} not approved, "
         f"and {rows.height - sound.height:,} lacking a ticket, a user or times."
     )
     if "user" not in roles:
@@ -120,7 +121,7 @@ def read_directory(file: InputFile, settings: Reading) -> tuple[pl.DataFrame, st
         state=pl.when(pl.col("since").is_null()).then(pl.lit("disabled")).otherwise(pl.lit("closed"))
     )
     words = (
-        f"{file.name}: {found.height:,} accounts disabled or with a last day, "
+        f"{file.name}: {counted(found.height, 'account')} disabled or with a last day, "
         f"{sound.height - found.height:,} in use, and {rows.height - sound.height:,} unreadable."
     )
     return found.select(DIRECTORY.names()).unique("account", keep="last"), words

@@ -3,6 +3,7 @@
 import datetime as dt
 import ipaddress
 import time
+from contextlib import suppress
 
 import polars as pl
 import sqlalchemy as sa
@@ -43,6 +44,9 @@ def add_rule(
         raise InputError("A rule needs a user, network, merchant or time window, and a reason.")
     if expires.timestamp() <= time.time() or (window and window[0] >= window[1]):
         raise InputError("A rule must expire in the future, and its window must end after it begins.")
+    if field == "user":  # the form's first choice, under which people type networks too
+        with suppress(ValueError):
+            field, value = "network", str(ipaddress.ip_network(value, strict=False))
     if field == "network":
         try:
             value = str(ipaddress.ip_network(value, strict=False))

@@ -42,13 +42,14 @@ def _refreshed(connection: sa.Connection, held: pl.DataFrame | None) -> pl.DataF
 
 
 def current(store: Database) -> pl.DataFrame:
-    """Strongest first. Made again only after a change, as the queue may hold 100,000 findings."""
+    """The kinds take turns, each strongest first. Made again only after a change, as it may be very long."""
     context, held = knowledge.context(store), _held.get(store)
     with store.reading() as connection:
         version = (version_of(connection, findings), context.token)
         if held and held.version == version:
             return held.queue
         stored = _refreshed(connection, held.stored if held else None).sort("strength", "id", descending=True)
+    stored = stored.sort(pl.int_range(pl.len()).over("kind"), maintain_order=True)
     time = pl.when("dated").then(pl.from_epoch("first").dt.replace_time_zone("UTC"))
     _held[store] = held = _Held(version, stored, annotated(stored.with_columns(time=time), context))
     return held.queue

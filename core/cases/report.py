@@ -91,6 +91,16 @@ def _findings(analysis: Analysis, views: Any, verdicts: list[dict[str, Any]]) ->
     return listed
 
 
+def _changed_settings(analysis: Analysis) -> str:
+    usual = analysis.kind.presets["default"].model_dump(mode="json")
+    return "; ".join(
+        f"{section}.{name} = {value}"
+        for section, settings in analysis.recipe.model_dump(mode="json", exclude={"version"}).items()
+        for name, value in settings.items()
+        if value != usual[section][name]
+    )
+
+
 def render(analysis: Analysis) -> bytes:
     views = import_module(f"..kinds.{analysis.kind.name}.views", __package__)
     verdicts, times = _verdicts(analysis, analysis.findings), analysis.events.table["time"].drop_nulls()
@@ -110,5 +120,6 @@ def render(analysis: Analysis) -> bytes:
         charts=[(title, _shown(figure), reading) for title, (figure, reading) in charts.items()],
         findings=_findings(analysis, views, verdicts),
         recipe=analysis.recipe.to_toml(),
+        changed_settings=_changed_settings(analysis),
         plotly=get_plotlyjs(),
     ).encode()

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
 from ..pipeline import Analysis
 from .clusters import flagged_trace
 from .density import FEW_DOTS, Dots, top_rows
-from .style import FLAGGED, ORDINARY, axis, dates, figure
+from .style import FLAGGED, GUIDE, ORDINARY, axis, dates, figure
 
 
 def timeline(
@@ -21,19 +21,23 @@ def timeline(
     *,
     dated: bool,
     marked: Ints | None = None,
+    failed: Mask | None = None,
 ) -> go.Figure:
     """`x` and `y` belong to `rows`. If `dated`, `x` is the wall clock in seconds since 1970."""
     x = x * (1000.0 if dated else 1.0)
-    dots = Dots.of(x, y, np.zeros(len(rows), np.int8), limit=800)
+    dots = Dots.of(x, y, np.zeros(len(rows), np.int8) if failed is None else failed.astype(np.int8), limit=800)
+    names, colours = (f"{analysis.kind.event_noun.capitalize()}s", "Failed"), (ORDINARY, GUIDE)
     flagged = np.flatnonzero(np.isin(rows, analysis.flags.rows if marked is None else marked))
     singly = top_rows(flagged, analysis.verdict.scores[rows])
 
     def place(values: Floats) -> Any:
         return dates(values) if dated else values.tolist()
 
-    layers = [dots.picture(lambda _: ORDINARY, place)] if len(dots.x) > FEW_DOTS else []
-    name = f"{analysis.kind.event_noun.capitalize()}s"
-    traces = [] if layers else [{**dots.trace(0, name, ORDINARY), "x": place(dots.x)}]
+    layers = [dots.picture(colours.__getitem__, place)] if len(dots.x) > FEW_DOTS else []
+    traces = [
+        {**dots.trace(group, names[group], colours[group]), "x": place(dots.x[dots.groups == group])}
+        for group in (() if layers else np.unique(dots.groups))
+    ]
     if len(singly) < len(flagged):
         layers.append(
             Dots.of(x[flagged], y[flagged], np.zeros(len(flagged), np.int8), 400).picture(lambda _: FLAGGED, place)

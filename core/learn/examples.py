@@ -42,6 +42,8 @@ class Examples:
     order_words: str = "by time"
     descriptions: pl.Series | None = None
     """For each row, a reason that says more than its features would."""
+    particulars: Callable[[Ints], pl.Series] | None = None
+    """For some items, which one it is, to open its reason with."""
     written: tuple[str, ...] = ()
     """The classes as the predictions file spells them, if not by name."""
     notes: tuple[str, ...] = ()

@@ -72,4 +72,7 @@ class Learned:
         for values, effects in zip(features, self._effects(features), strict=True):
             strongest = [index for index in np.argsort(-effects)[:3] if effects[index] > max(0, 0.2 * effects.max())]
             reasons.append("; ".join(clause(index, values[index]) for index in strongest) or "no one value stands out")
-        return reasons
+        if examples.particulars is None:
+            return reasons
+        openings = examples.particulars(examples.items[rows])
+        return [f"{opening}: {why}" if opening else why for opening, why in zip(openings, reasons, strict=True)]

@@ -42,7 +42,7 @@ def _feed(kind: str, options: dict[str, Any]) -> Feed:
 
 
 def watch(kind: str, model: Model, recipe: Recipe, options: dict[str, Any]) -> dict[str, Any]:
-    if options["syslog"] and not options["year"]:  # live lines are from now, whatever year the model learned from
+    if not options["year"]:  # live lines are from now, whatever year the model learned from
         recipe = recipe.changed(reading={"year": None})
     limits = Limits(options["keep_days"], options["max_history"])
     settings = Settings(options["alert"], options["alerts_a_minute"], options["silence"], limits)

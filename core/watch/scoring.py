@@ -1,5 +1,7 @@
 """One batch through the same pipeline as a scan."""
 
+import math
+import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +18,9 @@ from ..model import Model
 from ..pipeline import Analysis
 from ..recipe import Reading, Recipe
 from ..records import Records
+from ..timeline import DAY
 from .feed import Batch
+from .history import newest
 
 SAME_ONSET_SECONDS = 3
 REMEMBERED_ONSETS = 20_000
@@ -55,9 +59,13 @@ def _passed_over(found: Records, batch: Batch) -> Counter[str]:
     return Counter(malformed=intake.rejected.height, ignored=intake.ignored + intake.duplicates)
 
 
-def _for_batch(kind: Kind, batch: Batch) -> Kind:
+def _for_batch(kind: Kind, batch: Batch, models_year: int | None) -> Kind:
     def read(files: Sequence[InputFile], settings: Reading, memory: Memory | None) -> Records:
-        return _own(kind.read(files, settings, memory), batch)
+        found = kind.read(files, settings, memory)
+        # Lines that are not of this week are an old log being caught up on, which the model's year suits better.
+        if models_year and not settings.year and (newest(found.table) or math.inf) < time.time() - 7 * DAY:
+            found = kind.read(files, settings.model_copy(update={"year": models_year}), memory)
+        return _own(found, batch)
 
     def extract(found: Records, recipe: Recipe, memory: Memory | None, work: Workshop) -> Events:
         events = kind.extract(found, recipe, memory, work)
@@ -90,7 +98,8 @@ def _fresh(analysis: Analysis, batch: Batch) -> tuple[Ints, list[int]]:
 def score(kind: Kind, model: Model, recipe: Recipe, history: pl.DataFrame, context: Context, batch: Batch) -> Scored:
     live = replace(model, memory=replace(model.memory, history=history, live=True))
     reading = {**batch.reading, "columns": {**batch.reading.get("columns", {}), **recipe.reading.columns}}
-    analysis = Analysis(_for_batch(kind, batch), batch.files, recipe.changed(reading=reading), live, context=context)
+    kind = _for_batch(kind, batch, model.recipe.reading.year)
+    analysis = Analysis(kind, batch.files, recipe.changed(reading=reading), live, context=context)
     found, none = analysis.records, np.zeros(0, np.int64)
     counts = _passed_over(found, batch)
     if "record" in found.table and found.table.is_empty():

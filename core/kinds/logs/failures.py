@@ -21,6 +21,8 @@ class Sign:
     """The failed attempts, or the accounts tried."""
     spread_out: Mask
     """Whether the count is of several addresses, and not only this login's."""
+    successes_here: Ints
+    """How often the user had got in from this address before."""
 
 
 def _points(count: Numbers, tolerated: Numbers | float) -> Floats:
@@ -30,9 +32,9 @@ def _points(count: Numbers, tolerated: Numbers | float) -> Floats:
     return points
 
 
-def _around(logins: Logins, timeline: Timeline, seconds: int, values: Mask) -> Ints:
-    """For a success, only what came before it counts: it is the failures that hindsight groups."""
-    (earlier,) = timeline.window(seconds, values)
+def _around(logins: Logins, timeline: Timeline, seconds: int, values: Mask, after_success: int = 0) -> Ints:
+    """It is the failures that hindsight groups. For a success, what came later counts only for `after_success`."""
+    (earlier,) = timeline.window(seconds, values, seconds_ahead=logins.ahead(after_success))
     if not logins.hindsight:
         return earlier
     return np.where(logins.success, earlier, timeline.window(seconds, values, seconds_ahead=seconds)[0])
@@ -63,14 +65,15 @@ def _guessing(logins: Logins, own_address: Timeline, successes_here: Ints, known
     attempts = np.maximum(here, from_several)
     tolerated = np.where(known_network | ~real_account, 2 * TYPOS + 1 + usual_burst, TYPOS + 1)
     points = _points(attempts, tolerated)
-    return Sign(points + SUCCESS_BONUS * success * ramp(points, 2, 5), attempts, from_several > here)
+    return Sign(points + SUCCESS_BONUS * success * ramp(points, 2, 5), attempts, from_several > here, successes_here)
 
 
 def _spraying(logins: Logins, source: Ints, own_source: Timeline, familiar: Mask) -> tuple[Floats, Ints]:
     success, failed, everyone = logins.success, ~logins.success, logins.by(source)
     first_try = own_source.since(own_source.previous(failed)) > DAY
     first_entry = own_source.since(own_source.previous(success)) > DAY
-    tried = _around(logins, everyone, DAY, failed & first_try & ~familiar)
+    # A spray goes on down its list after a password has worked.
+    tried = _around(logins, everyone, DAY, failed & first_try & ~familiar, HOUR)
     # An office or a mobile carrier also has many people mistyping, but there they then get in.
     (let_in,) = everyone.window(DAY, success & first_entry, seconds_ahead=logins.ahead(DAY))
     return _points(tried, 2.5) * ramp(let_in / np.maximum(tried, 1), 0.7, 0.35) * (source > 0) * ~familiar, tried
@@ -85,5 +88,7 @@ def weigh_failures(logins: Logins) -> tuple[Sign, Sign]:
     wider = from_network > from_address
     points = np.maximum(from_address, from_network)
     points += SUCCESS_BONUS * logins.success * ramp(points, 3, 6)
-    spraying = Sign(points, np.where(wider, tried_nearby, tried_here), wider & (tried_nearby > tried_here))
+    spraying = Sign(
+        points, np.where(wider, tried_nearby, tried_here), wider & (tried_nearby > tried_here), successes_here
+    )
     return _guessing(logins, own_address, successes_here, known_network), spraying

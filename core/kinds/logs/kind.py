@@ -62,6 +62,7 @@ KIND = Kind(
     remember=lambda records: behaviour.remember(records.table),
     export_columns=("source_ip", "outcome", "country"),
     merge_gap_seconds=12 * HOUR,
+    enough_events=50,
     methods=("boosting", "fda", "svm"),
     label_help="Logs are labelled by verdicts: confirm or dismiss findings, and then train on the Train page.",
 )

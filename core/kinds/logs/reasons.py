@@ -10,6 +10,7 @@ import polars as pl
 from ...arrays import Ints
 from ...detect.reasons import Phrases
 from ...timeline import DAY, HOUR, NONE
+from ...words import counted
 from . import signs
 
 WORTH_SAYING = 1.0
@@ -97,15 +98,15 @@ class Explainer:
         count, spread_out = int(login.get(f"{sign} count", 0)), login.get(f"{sign} spread out")
         match sign:
             case signs.GUESSING if login["success"]:
-                return f"got in{source} after {count} failed attempts" + (
-                    " from nearby addresses" if spread_out else ""
-                )
+                known = f" (an address of {counted(int(login['successes_here']), 'earlier login')})"
+                source += known if source and login["successes_here"] else ""
+                return f"got in{source} after {count} failed attempts" + " from nearby addresses" * bool(spread_out)
             case signs.GUESSING:
                 target = "on this account" if login["account"] else "with no user name"
                 source = " from several addresses" if spread_out else source
                 return f"password guessing: {count} failed attempts {target}{source}"
             case signs.SPRAYING if login["success"]:
-                return f"got in{source}, after that {'network' if spread_out else 'address'} failed on {count} accounts"
+                return f"got in{source}, {'a network' if spread_out else 'an address'} that failed on {count} accounts"
             case signs.SPRAYING:
                 return f"password spraying: failures on {count} accounts{source}" + (
                     " and nearby addresses" if spread_out else ""

@@ -23,7 +23,7 @@ DORMANT = "Dormant account"
 FLOOD = "Many logins"
 SIGNS = (ODD_HOUR, NEW_NETWORK, NEW_COUNTRY, TRAVEL, SHARING, GUESSING, SPRAYING, DORMANT, FLOOD)
 FACTS = (
-    *("strange_provider", "first_day_in_country", "silent_days", "logins_today", "other_row"),
+    *("strange_provider", "first_day_in_country", "silent_days", "logins_today", "other_row", "successes_here"),
     *(f"{sign} {fact}" for sign in (GUESSING, SPRAYING) for fact in ("count", "spread out")),
 )
 
@@ -66,6 +66,7 @@ def _failures(logins: Logins) -> dict[str, Numbers]:
     found: dict[str, Numbers] = {}
     for name, sign in zip((GUESSING, SPRAYING), weigh_failures(logins), strict=True):
         found |= {name: sign.points, f"{name} count": sign.count, f"{name} spread out": sign.spread_out}
+        found["successes_here"] = sign.successes_here
     return found
 
 

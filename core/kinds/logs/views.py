@@ -70,18 +70,21 @@ def _with_flags(analysis: Analysis, rows: Ints) -> pl.DataFrame:
 
 
 def login_timeline(analysis: Analysis, rows: Ints) -> go.Figure:
-    logins = analysis.events.table.select("local")[rows]
+    logins = analysis.events.table.select("local", "success")[rows]
     titles = (f"Date ({analysis.recipe.reading.timezone})", "Time of day")
     seconds = logins["local"].dt.epoch("s").to_numpy()
-    chart = timeline(analysis, rows, seconds, _clock(logins)[0], titles, dated=True)
+    chart = timeline(
+        analysis, rows, seconds, _clock(logins)[0], titles, dated=True, failed=~logins["success"].to_numpy()
+    )
     return chart.update_layout(yaxis={**HOUR_TICKS, "range": [-1, 25]})
 
 
 def week_heat_map(analysis: Analysis, rows: Ints) -> go.Figure:
-    hours, days = _clock(analysis.events.table.select("local")[rows])
+    logins = analysis.events.table.select("local", "success")[rows]
+    (hours, days), got_in = _clock(logins), logins["success"].to_numpy()
     heat = {
         "type": "heatmap",
-        "z": np.histogram2d(days, hours, (7, 24), ((0, 7), (0, 24)))[0].astype(np.uint32),
+        "z": np.histogram2d(days[got_in], hours[got_in], (7, 24), ((0, 7), (0, 24)))[0].astype(np.uint32),
         "x0": 0.5,
         "zmin": 0,
         "colorscale": HEAT,
@@ -109,6 +112,27 @@ def source_table(analysis: Analysis, rows: Ints) -> pl.DataFrame:
         )
         .sort("Flagged", "Logins", "First", descending=[True, True, False])
         .head(SHOWN_SOURCES)
+    )
+
+
+def latest_logins(analysis: Analysis, rows: Ints) -> pl.DataFrame:
+    """Newest first. A run of failures from one address is one row."""
+    logins = _with_flags(analysis, rows).sort("time", maintain_order=True)
+    run = pl.struct("entity", "source_ip", pl.when("success").then(pl.int_range(pl.len())).alias("own")).rle_id()
+    return (
+        logins.group_by(run.alias("run"), maintain_order=True)
+        .agg(
+            When=pl.first("local"),
+            User=pl.first("entity"),
+            Address=pl.first("source_ip"),
+            Country=pl.first("country"),
+            Outcome=pl.first("outcome"),
+            Times=pl.len(),
+            Flagged=pl.col("flagged").any(),
+        )
+        .drop("run")
+        .tail(SHOWN_SOURCES)
+        .reverse()
     )
 
 

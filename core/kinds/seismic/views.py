@@ -108,7 +108,7 @@ def waveforms(analysis: Analysis, part: Searched, start: int, stop: int) -> go.F
             _line(np.where(heard, values, np.nan), dates(origin_ms), width * 500 / RATE, yaxis=f"y{number + 2}")
         )
         layout[f"yaxis{number + 2}"] = axis(
-            track.station, domain=[1 - (number + 0.95) * share, 1 - number * share], fixedrange=True, nticks=3
+            track.station, domain=[1 - (number + 0.8) * share, 1 - number * share], fixedrange=True, nticks=3
         )
     curve, width = envelope(part.curve[start // STEP : stop // STEP + 1], COLUMNS // 2)
     traces.append(_line(curve.clip(0.05), dates(origin_ms), width * 500 / CURVE_RATE, GUIDE))

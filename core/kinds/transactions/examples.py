@@ -197,6 +197,12 @@ def make_examples(
     for index, name in enumerate(sorted(columns)):
         features[:, index] = columns[name][0]
     sizes = history.size[rows]
+
+    def particulars(items: Ints) -> pl.Series:
+        amount = pl.col("amount").abs().cast(pl.Decimal(38, 2), strict=False).cast(pl.String)
+        parts = (amount, "at " + pl.col("merchant").cast(pl.String), "(" + pl.col("category").cast(pl.String) + ")")
+        return table[items].select(pl.concat_str(parts, separator=" ", ignore_nulls=True)).to_series()
+
     return Examples(
         features,
         tuple(sorted(columns)),
@@ -209,6 +215,7 @@ def make_examples(
         amounts=sizes if has_amount else None,
         baselines={"Sort by amount": sizes} if has_amount else {},
         words={name: words for name, (_, words) in columns.items() if words},
+        particulars=particulars,
         written=("0", "1"),
         notes=tuple(notes),
     )

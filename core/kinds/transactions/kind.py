@@ -172,5 +172,6 @@ KIND = Kind(
     merge_gap_seconds=14 * DAY,
     methods=("boosting", "fda", "svm", "pso-svm", "mpso-svm", "mmpso-svm", "random-svm"),
     labels_arrive_late=True,
+    enough_events=50,
     label_help="Bring a table with a column that marks fraud, such as 1 for fraud and 0 for clean.",
 )

@@ -134,7 +134,7 @@ class Gate:
 class NetworkJudge:
     """For one file or camera."""
 
-    model = "motion and X-CLIP"
+    model = "motion and the video network"
     feature_names = (*MOTION_NAMES, "Likeness to a fight", *(f"X-CLIP {index}" for index in range(xclip.WIDTH)))
 
     def __init__(
@@ -193,5 +193,5 @@ def choose_judge(options: Options, vain_looks: float, begin: Begin) -> tuple[Jud
     try:
         session = weights.load(xclip.XCLIP, begin, options.weights_folder)
     except weights.Unavailable as error:
-        return MotionJudge(shipped()), (f"X-CLIP is not available: {error}",)
+        return MotionJudge(shipped()), (f"The video network is not available: {error}",)
     return NetworkJudge(shipped(), session, options.zones, options.thorough, vain_looks), ()

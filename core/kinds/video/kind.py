@@ -142,7 +142,7 @@ def _labelled_sample(folder: Path) -> None:
 
 KIND = Kind(
     name="video",
-    event_noun="window",
+    event_noun="moment",
     entity_noun="camera",
     roles=(),
     presets={

@@ -88,6 +88,8 @@ def settle(
     ).with_columns(pl.col("country").replace("", None))
     if echoes := told.height - kept.height:
         notes = (*notes, f"{echoes:,} records tell of a login that another record gives, and were ignored.")
+    if repeats := rows.height - kept.height:
+        notes = (*notes, f"Lines that stand for repeats were read as {repeats:,} more records.")
     at = refused["record"] - 1
     return events, Intake(
         source=origin.source,

@@ -9,7 +9,7 @@ from ....records import Intake
 from .appliances import ASA, FREERADIUS, OPENVPN
 from .firewalls import CEF, FORTIGATE, PALO_ALTO
 from .found import ECHO_KINDS, Origin, settle
-from .sshd import read_sshd
+from .sshd import probes, read_sshd
 from .syslog import SYSLOG_LINE, line_times
 
 FORMATS = (CEF, ASA, FORTIGATE, PALO_ALTO, OPENVPN, FREERADIUS)
@@ -42,5 +42,5 @@ def read_line_log(written: pl.Series, origin: Origin, settings: Reading) -> tupl
     attempts = pl.concat(parts.values()).unique("record", keep="first").sort("record")
     stamps, times = line_times(lines, attempts["record"] - 1, attempts["stamp"], settings)
     name = ", ".join(name for name, part in parts.items() if part.height) or "syslog"
-    events, intake = settle(attempts.with_columns(stamp=stamps), times, origin, name)
+    events, intake = settle(attempts.with_columns(stamp=stamps), times, origin, name, probes(rows, attempts["address"]))
     return events, replace(intake, joins_records=intake.joins_records or OPENVPN.name in parts)

@@ -27,6 +27,9 @@ _PLAIN = rf"{_ATTEMPT}(?P<user>.*){_ORIGIN}(?: ssh[0-9]?(?:: [\w-]+ [\w:+/=]+)?)
 _WITH_DETAIL = rf"{_ATTEMPT}(?P<user>.*?){_ORIGIN} ssh2[:,] "
 _TWO_ORIGINS = rf"{_NO_ACCOUNT}.* from \S+ port .* from \S+ port "
 
+_PROBE = r"^Invalid user (?P<user>.*) from (?P<address>[0-9a-f.:]+)(?: port [0-9]+)?$"
+MIN_PROBED_NAMES = 5
+
 _MODULE = r"^(?:pam_\w+\(\S+\): |PAM )?"
 _PAM_FAILURE = rf"{_MODULE}(?:([0-9]+) more )?authentication failures?; "
 _PAM_SESSION = rf"{_MODULE}session opened for user ([^\s(]+)"
@@ -42,6 +45,23 @@ def read_sshd(lines: pl.DataFrame) -> pl.DataFrame:
     if verdicts.is_empty():
         others = pl.concat([others, _messages(marked, _OTHER_LOGINS).drop_nulls("message")])
     return pl.concat([_verdicts(verdicts), _pam(others, verdicts)])
+
+
+def probes(lines: pl.DataFrame, with_logins: pl.Series) -> tuple[str, ...]:
+    """A note on addresses that tried names and never a password, which is all that a key-only server logs."""
+    tried = _messages(lines.filter(pl.col("line").str.contains("Invalid user ", literal=True)), _SSHD)["message"]
+    by_address = (
+        tried.str.extract_groups(_PROBE)
+        .struct.unnest()
+        .filter(~pl.col("address").is_in(with_logins.drop_nulls().unique().implode()))
+        .group_by("address")
+        .agg(pl.col("user").n_unique())
+        .filter(pl.col("user") >= MIN_PROBED_NAMES)
+        .sort("user", "address", descending=[True, False])
+    )
+    worst = ", ".join(f"{address} ({names:,} names)" for address, names in by_address.head(5).iter_rows())
+    more = f" and {by_address.height - 5:,} more" * (by_address.height > 5)
+    return (f"Unknown user names were tried with no password, which is not scored, from {worst}{more}.",) * bool(worst)
 
 
 def _messages(lines: pl.DataFrame, program: str) -> pl.DataFrame:

@@ -1,0 +1,26 @@
+"""Messages that name the command's options, as the page should say them."""
+
+import re
+
+_WHERE = "under Data and settings"
+_FOR_THE_PAGE = (
+    (
+        r'--date-order day-first or --date-order month-first \("Date order" in the page\'s settings\)',
+        '"Date order" below',
+    ),
+    (r'--year \("Year" on the page\)', f'"Year", {_WHERE}'),
+    (r'--sample-rate \(("[^"]+") on the page\)', r"\1 below"),
+    (r'Name it with --column \w+=NAME, or pick (it|"[^"]+") on the page', r"Pick \1 below"),
+    (r" with --column \w+=NAME, or pick it on the page", " below"),
+    (r", or name a renamed one with --column ROLE=NAME", ", or go on without the model"),
+    (r" with --column ROLE=NAME, or drop it with --column ROLE=", " below"),
+    (r" with --column \w+=NAME", " below"),
+    (r" \(oddsift scan \w+\)", ""),
+)
+
+
+def for_page(message: object) -> str:
+    words = str(message)
+    for pattern, replacement in _FOR_THE_PAGE:
+        words = re.sub(pattern, replacement, words)
+    return words
