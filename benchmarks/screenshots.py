@@ -1,5 +1,5 @@
-"""Remakes the pictures in the docs: `python -m benchmarks.screenshots`. Given a folder, it saves every page and tab there,
-whole, in both themes and two widths."""
+"""Remakes the pictures in the docs: `python -m benchmarks.screenshots`. Given a folder, it saves every page and tab
+there, whole, in both themes and two widths."""
 
 import sys
 import tempfile

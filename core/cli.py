@@ -1,5 +1,6 @@
 """The `oddsift` command. Numerical libraries are imported inside the commands, so that help is instant."""
 
+import atexit
 import gc
 import os
 import sys
@@ -144,8 +145,13 @@ def main(context: click.Context) -> None:
     """Find the few events that matter in a pile of data. With no command, opens the dashboard, as `ui` does."""
     # Importing makes many lasting objects, and the collector would keep walking through them.
     gc.set_threshold(100_000)
-    # Our matrices are small, and BLAS threads that wait on each other crawl when anything else runs.
+    atexit.register(gc.freeze)
+    # Our matrices are small, and threads that wait busily for each other crawl when anything else runs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if context.invoked_subcommand in ("scan", "train", "evaluate"):
+        # Huge pages spare a tenth of a large scan's time, but a server would be slow to give them back.
+        os.environ.setdefault("POLARS_THP", "1")
     if context.invoked_subcommand is None:
         context.invoke(ui)
 

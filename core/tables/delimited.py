@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from ..errors import InputError
@@ -93,13 +94,13 @@ def read_table(text: Text, roles: Sequence[Role] = (), dialect: Dialect | None =
             raise InputError(f"{text.source}: this is {name}, which cannot be read here. Export the data as CSV.")
     layout = find_layout(text, lambda name: any(role.name_rank(name) for role in roles), dialect)
     if layout.width * len(text.content) > MAX_CELLS:
-        refuse_too_many_cells(text.source, text.content.count(b"\n"), layout.width)
+        refuse_too_many_cells(text.source, text.line_count, layout.width)
     columns = [str(at) for at in range(layout.width)]
     rows = split_rows(text, layout.lines_above, layout.dialect, layout.width)
 
     if not text.content.isascii() or b"\x00" in text.content:
         rows = rows.with_columns(pl.col(columns).str.strip_chars(_PADDING))
-    elif any(mark in text.content for mark in b" \t\"'"):
+    elif _may_be_padded(text, layout.dialect):
         rows = rows.with_columns(pl.col(columns).str.strip_chars())
     rows = rows.with_columns(pl.col(column).replace("", None) for column in columns if (rows[column] == "").any())
     if all(rows[column].has_nulls() for column in columns):
@@ -114,20 +115,34 @@ def read_table(text: Text, roles: Sequence[Role] = (), dialect: Dialect | None =
 
     while not layout.header and len(columns) > 1 and rows[columns[-1]].null_count() == rows.height:
         columns.pop()
-    cells = rows.select(columns)
+    cells = pl.DataFrame([rows[column] for column in columns])  # `select` would copy them all into one chunk
     cells.columns = _unique_names(layout.header or [""] * len(columns))
     too_many = f"The row has more than {layout.width} fields. Quote any cell that holds the separator."
     return Table(
         source=text.source,
         cells=cells,
         lines=(rows["offset"] + layout.lines_above + 1).rename("line"),
-        faults=rows.select(fault=pl.when("surplus").then(pl.lit(too_many))).to_series(),
+        faults=rows["surplus"].to_frame().select(fault=pl.when("surplus").then(pl.lit(too_many))).to_series(),
         ignored=layout.titles + filled_rows - rows.height,
         separator=layout.dialect.separator,
         has_header=bool(layout.header),
         notes=text.notes,
         remarks="\n".join(text.head(layout.lines_above)),
     )
+
+
+def _may_be_padded(text: Text, dialect: Dialect) -> bool:
+    """Looking beside each space is quicker than trimming every cell."""
+    content = text.content
+    if dialect.quote.encode() in content or (b"\t" in content and dialect.separator != "\t"):
+        return True
+    letters, edges = np.frombuffer(content, np.uint8), np.zeros(256, bool)
+    edges[[ord(dialect.separator), ord("\n")]] = True
+    for start, block in text.blocks():
+        spaces = np.flatnonzero(block == ord(" ")) + start
+        if edges[letters[spaces - 1]].any() or edges[letters[spaces + 1]].any():
+            return True
+    return False
 
 
 def _without_repeated_header(rows: pl.DataFrame, header: list[str]) -> pl.DataFrame:

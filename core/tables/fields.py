@@ -67,7 +67,7 @@ def split_rows(text: Text, skip: int, dialect: Dialect, width: int) -> pl.DataFr
     if quote not in content or not (b" " + quote in content or b"=" + quote in content):
         with suppress(pl.exceptions.PolarsError):
             cells = _read_csv(content, skip, dialect, width)
-            if quote not in content or skip + cells.height == content.count(b"\n"):
+            if quote not in content or skip + cells.height == text.line_count:
                 return cells.with_columns(offset=pl.int_range(pl.len()), surplus=False)
     return _split_untidy(text.lines().slice(skip), dialect, width)
 

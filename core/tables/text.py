@@ -3,10 +3,14 @@
 import gzip
 import re
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
 import polars as pl
 from charset_normalizer import CharsetMatch, from_bytes
+from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..files import InputFile
@@ -15,6 +19,7 @@ MAX_BYTES = 1 << 30
 MAX_UNPACKED_BYTES = 1 << 29
 MAX_LINE_BYTES = 1 << 20
 MAX_LINES = 50_000_000
+BLOCK_BYTES = 1 << 18
 
 # Left to choose among all code pages, the detector takes short Western files for others, or for UTF-16 with no
 # byte-order mark. So the list is short, and has an order of preference.
@@ -41,6 +46,15 @@ class Text:
         """The first lines, blank ones included; fewer if they are very long."""
         lines = self.content[: MAX_LINE_BYTES + 1].split(b"\n", count)[:-1]
         return [line.decode() for line in lines]
+
+    @cached_property
+    def line_count(self) -> int:
+        return sum(int(np.count_nonzero(block == ord("\n"))) for _, block in self.blocks())
+
+    def blocks(self) -> Iterator[tuple[int, NDArray[np.uint8]]]:
+        """Pieces that fit the processor's cache, with their offsets."""
+        letters = np.frombuffer(self.content, np.uint8)
+        return ((start, letters[start : start + BLOCK_BYTES]) for start in range(0, len(letters), BLOCK_BYTES))
 
     def lines(self) -> pl.Series:
         return pl.read_lines(self.content).to_series()
@@ -82,7 +96,7 @@ def decode(source: str, stored: bytes) -> Text:
 
 def within_line_limits(text: Text) -> Text:
     _refuse_long_lines(text.source, text.content)
-    if len(text.content) > MAX_LINES and text.content.count(b"\n") > MAX_LINES:
+    if len(text.content) > MAX_LINES and text.line_count > MAX_LINES:
         raise InputError(f"{text.source}: over the limit of {MAX_LINES:,} lines. Split it into smaller files.")
     return text
 

@@ -112,6 +112,8 @@ def time_grade(sample: pl.Series) -> int:
 
 
 def _in_zone(wall: pl.Series, timezone: str) -> pl.Series:
+    if timezone == "UTC":
+        return wall
     try:
         local = wall.cast(pl.Datetime("us")).dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null")
     except pl.exceptions.ComputeError:
@@ -145,6 +147,8 @@ def _read_iso(values: pl.Series) -> tuple[pl.Series, pl.Series]:
         rows = wall.is_null().arg_true()
         unread = values if rows.len() == values.len() else values[rows]
         parsed = unread.str.to_datetime(spelling, time_unit="us", strict=False, cache=False).dt.epoch("us")
+        if not parsed.has_nulls() and unread is values:
+            return parsed, pl.repeat(minutes, values.len(), dtype=pl.Int64, eager=True)
         wall, offset = wall.scatter(rows, parsed), offset.scatter(rows, minutes)
     return wall, offset
 

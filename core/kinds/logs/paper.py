@@ -13,7 +13,7 @@ def extract(table: pl.DataFrame, recipe: Recipe) -> Events:
     table = table.with_row_index("row")
     # The textbook KNN preset borrows these features, and scores failures too.
     wanted = pl.col("success") | (recipe.extraction.method == "plain")
-    scored = table.filter(wanted)
+    scored = table if table.select(wanted.all()).item() else table.filter(wanted)
     if scored.is_empty():
         raise InputError("The log holds only failed logins, and this preset reads successful ones. Use the default.")
     left_out = [table.filter(~wanted).with_columns(reason=pl.lit("not scored: a failed login"))]
