@@ -22,6 +22,7 @@ from .errors import InputError
 from .events import Events, Kind, Verdict
 from .files import InputFile
 from .findings import Findings
+from .informed import with_closed_accounts, with_tickets
 from .learn.examples import Examples
 from .learn.learned import Learned
 from .masking import key_fingerprint
@@ -39,10 +40,6 @@ def _measuring(recipe: Recipe) -> object:
     """The settings that shape an event's features, as against those that only find events."""
     extraction = recipe.extraction
     return extraction.model_dump(exclude={"detection"}), extraction.detection.low_hz, extraction.detection.high_hz
-
-
-def _prefixed(firsts: pl.Series, reasons: list[str]) -> list[str]:
-    return [f"{first}; {reason}" if first else reason for first, reason in zip(firsts, reasons, strict=True)]
 
 
 @dataclass
@@ -298,39 +295,11 @@ class Analysis:
     @property
     def own_verdict(self) -> Verdict:
         """From the files, and from the directory. Tickets may come and go, so stored reasons leave them out."""
-        return self._stage("score", lambda: self._with_closed_accounts(self._judge()))
+        return self._stage("score", lambda: with_closed_accounts(self._judge(), self.events.table, self.context))
 
     @property
     def verdict(self) -> Verdict:
-        own, table = self.own_verdict, self.events.table
-        if self.context.tickets.is_empty() or "success" not in table:
-            return own
-        masked = self.recipe.reading.mask_names
-
-        def explain(rows: Ints) -> list[str]:
-            reasons = own.explain(rows)
-            spans = spans_of(table[rows]).with_columns(pl.Series("reason", reasons, pl.String))
-            return _prefixed(self.context.explained_by(spans, masked=masked), reasons)
-
-        return replace(own, explain=explain)
-
-    def _with_closed_accounts(self, verdict: Verdict) -> Verdict:
-        if self.context.directory.is_empty() or "success" not in self.events.table:
-            return verdict
-        closed = self.context.closed(self.events.table)
-        scores = verdict.scores + closed.is_not_null().to_numpy() * np.float32(2 * verdict.threshold + 1e-3)
-
-        def explain(rows: Ints) -> list[str]:
-            """What is otherwise ordinary needs no more said."""
-            odd = verdict.scores[rows] > verdict.threshold / 4
-            return [
-                whole if first is None or is_odd else first
-                for whole, first, is_odd in zip(
-                    _prefixed(closed[rows], verdict.explain(rows)), closed[rows], odd, strict=True
-                )
-            ]
-
-        return Verdict(scores, verdict.threshold, explain)
+        return with_tickets(self.own_verdict, self.events.table, self.context, masked=self.recipe.reading.mask_names)
 
     def _judge(self) -> Verdict:
         events, space, method = self.events, self.space, self.recipe.score.method
