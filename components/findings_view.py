@@ -138,9 +138,9 @@ def _chosen(space: Workspace, analysis: Analysis, findings: Findings, finding: d
 def _closest_calls(analysis: Analysis) -> None:
     st.info("Nothing passes this threshold. These came closest.")
     scores = analysis.verdict.scores
-    rows = analysis.derived("closest", analysis.key("score"), lambda: top_rows(np.arange(len(scores)), scores, 30))
-    merged = analysis.merge(np.setdiff1d(rows, analysis.flags.hidden))
-    described = merged.described(analysis.events.table, analysis.verdict.explain, 3, analysis.kind.offset_words)
+    rows = analysis.derived("closest", analysis.key("score"), lambda: top_rows(np.arange(len(scores)), scores, 100))
+    apart = Findings.merge(analysis.events.table, np.setdiff1d(rows, analysis.flags.hidden), scores, -1)
+    described = apart.described(analysis.events.table, analysis.verdict.explain, 3, analysis.kind.offset_words)
     finding_cards(described, analysis.recipe.reading.timezone)
 
 

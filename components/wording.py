@@ -1,4 +1,4 @@
-"""Messages that name the command's options, as the page should say them."""
+"""Messages as the page should say them: without the command's options, or unexplained names."""
 
 import re
 
@@ -15,6 +15,7 @@ _FOR_THE_PAGE = (
     (r", or name a renamed one with --column ROLE=NAME", ", or go on without the model"),
     (r" with --column ROLE=NAME, or drop it with --column ROLE=", " below"),
     (r" with --column \w+=NAME", " below"),
+    (r"(Scored by motion and X-CLIP)\.", r"\1, a network that recognises actions."),
     (r" \(oddsift scan \w+\)", ""),
 )
 

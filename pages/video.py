@@ -10,7 +10,6 @@ from components.state import Workspace, bound, workspace
 from components.theme import chart, problem
 from components.workbench import KindView, workbench
 from core.arrays import Floats, Ints
-from core.detect.reasons import explain_points
 from core.errors import InputError
 from core.findings import Findings
 from core.kinds.video import clips, views
@@ -95,9 +94,7 @@ def _watch(analysis: Analysis, name: str, moments: list[Ints], values: Floats, t
     camera = sources[row]
     screen, gallery = st.columns([1, 1])
     with screen:
-        why = (
-            analysis.verdict.explain(np.array([row]))[0] if cut else explain_points(analysis.space, np.array([row]))[0]
-        )
+        why = analysis.verdict.explain(np.array([row]))[0] if cut else views.why_unusual(analysis, row)
         _player(analysis, camera, playing)
         st.text(f"{views.place_of(analysis, row)}, score {values[row]:.2f}: {why}")
     with gallery:

@@ -65,7 +65,7 @@ INCIDENTS = {
     ),
     "guessed from home": (
         [*(login(44, 20 + n / 900, outcome="failure") for n in range(40)), login(44, 20.05)],
-        "got in from 36.70.1.9 (an address of 66 earlier logins) after 40 failed attempts",
+        "got in from 36.70.1.9 after 40 failed attempts (and 66 earlier logins from there)",
     ),
 }
 

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import numpy as np
 
 from ..arrays import Floats, Ints
-from .style import Trace
+from .style import FLAGGED, Trace
 
 MAX_DOTS = 2000
 MAX_FLAGGED_DOTS = 60
@@ -83,9 +83,10 @@ class Dots:
             f"d='{''.join(steps)}'/>"
             for (group, size), steps in looks.items()
         )
+        opacity = 1 if colour_of(0) == FLAGGED else 0.7  # clusters' colours must not tint the flagged
         svg = (
             f"<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {PICTURE_WIDTH} {PICTURE_HEIGHT}' "
-            f"preserveAspectRatio='none' stroke-linecap='round' stroke-opacity='0.7'>{paths}</svg>"
+            f"preserveAspectRatio='none' stroke-linecap='round' stroke-opacity='{opacity}'>{paths}</svg>"
         )
         image = {"source": "data:image/svg+xml," + quote(svg, safe=" ,'=/:"), "sizing": "stretch", "layer": "below"}
         image |= {"xref": "x", "yref": "y"}

@@ -98,9 +98,9 @@ class Explainer:
         count, spread_out = int(login.get(f"{sign} count", 0)), login.get(f"{sign} spread out")
         match sign:
             case signs.GUESSING if login["success"]:
-                known = f" (an address of {counted(int(login['successes_here']), 'earlier login')})"
-                source += known if source and login["successes_here"] else ""
-                return f"got in{source} after {count} failed attempts" + " from nearby addresses" * bool(spread_out)
+                words = f"got in{source} after {count} failed attempts" + " from nearby addresses" * bool(spread_out)
+                earlier = int(login["successes_here"]) if source else 0
+                return words + f" (and {counted(earlier, 'earlier login')} from there)" * bool(earlier)
             case signs.GUESSING:
                 target = "on this account" if login["account"] else "with no user name"
                 source = " from several addresses" if spread_out else source

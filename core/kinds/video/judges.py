@@ -134,7 +134,8 @@ class Gate:
 class NetworkJudge:
     """For one file or camera."""
 
-    model = "motion and the video network"
+    model = "motion and X-CLIP"
+    """Saved models know their features by this name."""
     feature_names = (*MOTION_NAMES, "Likeness to a fight", *(f"X-CLIP {index}" for index in range(xclip.WIDTH)))
 
     def __init__(

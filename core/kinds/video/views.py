@@ -18,6 +18,20 @@ PLAYED_SECONDS = 20
 EXPORTED_SECONDS = 300
 TIMELINE_POINTS = 900
 TICK_SECONDS = (2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200)
+DIFFERENCES = {
+    "Movement": ("little movement", "much movement"),
+    "Top speed": ("slow", "fast"),
+    "Area moving": ("little of the picture moves", "much of the picture moves"),
+    "Jerkiness": ("smooth movement", "jerky movement"),
+    "Disorder": ("movement all one way", "movement in many directions"),
+    "Back and forth": ("steady movement", "back-and-forth movement"),
+    "Camera movement": ("a steady view", "a moving view"),
+    "Brightness": ("dark", "bright"),
+    "Sudden change": ("little change", "a sudden change"),
+    "Position across": ("movement far to the left", "movement far to the right"),
+    "Position down": ("movement high in the picture", "movement low in the picture"),
+}
+"""For each feature of a scene, what it is like when low and when high."""
 
 
 def cameras(analysis: Analysis) -> list[str]:
@@ -31,6 +45,17 @@ def rows_of(analysis: Analysis, camera: str) -> Ints:
 def _window(analysis: Analysis, row: int) -> tuple[InputFile, float, float]:
     source, start, end = analysis.events.table.select("source", "start_s", "end_s").row(row)
     return next(file for file in analysis.files if file.name == source), start, end
+
+
+def why_unusual(analysis: Analysis, row: int) -> str:
+    """The ways in which a window differs most from its own camera's others."""
+    space = analysis.space
+    offsets = space.standard[row] - np.median(
+        space.standard[rows_of(analysis, analysis.events.table["source"][row])], axis=0
+    )
+    strongest = [index for index in np.argsort(-np.abs(offsets))[:2] if abs(offsets[index]) >= 1]
+    ways = [DIFFERENCES[space.names[index]][int(offsets[index] > 0)] for index in strongest]
+    return f"{' and '.join(ways)}, for this camera" if ways else "much like this camera's other footage"
 
 
 def place_of(analysis: Analysis, row: int) -> str:
