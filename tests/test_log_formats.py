@@ -71,6 +71,11 @@ def test_pam_counts_only_where_sshd_is_silent(tmp_path: Path) -> None:
     assert records.table["record"].to_list() == [2, 3, 4, 4]
 
 
+def test_half_an_xml_event_is_rejected(tmp_path: Path) -> None:
+    records = read(tmp_path, XML[: XML.rindex("</EventData>") - 20])
+    assert (records.table.height, records.intakes[0].rejected["cause"].to_list()) == (1, ["The event is cut short."])
+
+
 def test_the_hour_that_comes_twice(tmp_path: Path) -> None:
     lines = [f"Oct 25 {at}:00 gate sshd[1]: {SSHD[0]}\n" for at in ("01:50", "02:50", "02:10", "03:10")]
     times = read(tmp_path, "".join(lines), timezone="Europe/Berlin").table["time"]

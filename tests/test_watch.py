@@ -1,6 +1,7 @@
 import gzip
 import json
 import random
+import re
 import shutil
 import socket
 import subprocess
@@ -158,6 +159,54 @@ def test_a_models_year_holds_only_for_old_lines(days_ago, small_model, tmp_path)
     (tmp_path / "live" / "auth.log").write_text(line * 30)
     once("logs", tmp_path / "model", "--folder", tmp_path / "live")
     assert queue.current(database())["time"].dt.year().to_list() == [2016 if days_ago else when.tm_year]
+
+
+def stepping(model, folder):
+    watcher = loop.Watcher(
+        database(), load_kind("logs"), model, model.recipe, FolderFeed(folder, "logs"), loop.Settings()
+    )
+
+    def total():
+        for _ in range(4):
+            watcher.step()
+        return watcher.summary["events_total"]
+
+    return total
+
+
+def test_held_lines_are_taken_when_their_file_is_moved_away(small_model, tmp_path, monkeypatch):
+    monkeypatch.setattr(window, "HOLD_SECONDS", 1e6)
+    total, log = stepping(small_model, tmp_path / "live"), tmp_path / "live" / "asa.log"
+    log.write_text(SAMPLES["asa"])
+    assert total() == 0
+    copy = shutil.copy(log, log.with_name("copy"))
+    assert total() == 0
+    log.rename(tmp_path / "old.log")
+    copy.unlink()
+    assert total() == 2
+    (tmp_path / "old.log").rename(log)
+    monkeypatch.setattr(window, "HOLD_SECONDS", 0)
+    assert total() == 2
+
+
+@pytest.mark.parametrize("cut", [4, 6])
+def test_a_rotation_inside_a_login_counts_it_once(cut, small_model, tmp_path, monkeypatch):
+    monkeypatch.setattr(window, "HOLD_SECONDS", 0)
+    lines, log = PAM_AND_SSHD.splitlines(keepends=True), tmp_path / "live" / "auth.log"
+    log.write_text("".join(lines[:cut]))
+    stepping(small_model, log.parent)()
+    log.rename(log.with_name("auth.log.1"))
+    log.write_text(lines[cut])
+    assert stepping(small_model, log.parent)() == (3 if cut == 4 else 4)
+
+
+@pytest.mark.parametrize("content", [SAMPLES["event viewer"], re.sub(r"(?m)^(?=.)", ",", SAMPLES["entra csv"])])
+def test_a_table_with_cells_of_several_lines_or_a_nameless_column_grows(content, small_model, tmp_path):
+    total = stepping(small_model, tmp_path / "live")
+    for end in (*range(0, len(content), 90), len(content)):
+        (tmp_path / "live" / "export.csv").write_text(content[:end])
+        total()
+    assert (total(), feed_row()["malformed"]) == (2, 0)
 
 
 def test_junk_and_lines_with_no_time_by_syslog(small_model):

@@ -1,9 +1,7 @@
 """A folder of new and growing files. A file is known by its content, so renaming, copying and truncating do no harm."""
 
-import gzip
+import glob
 import hashlib
-import io
-import re
 import time
 import zlib
 from collections import Counter, defaultdict
@@ -18,6 +16,7 @@ from ..files import InputFile
 from ..records import Intake
 from . import window
 from .feed import Batch, Feed, Position
+from .pieces import NOT_BY_LINE, before, header_in, opened, whole_records
 
 Mark = dict[str, Any]
 """How much of one file has been taken: `offset`, hashes of its `head` and `tail`, and how to read the rest."""
@@ -29,40 +28,44 @@ FINISHED_SECONDS = 60
 """A last line with no line feed is whole once the file has been left alone this long."""
 COMPANION_SECONDS = 600
 REMEMBERED_GONE = 1000
-NOT_BY_LINE = re.compile(
-    rb"\s*(\xef\xbb\xbf)?\s*(<[^\d]|\[\s*[{\n]|\{\s*\n|OFXHEADER|:20:|\{1:)|PK|PAR1|ElfFile|\xff\xfe|\xd0\xcf|(?s:.{0,200}\nLogName=)"
-)
 
 
 def _hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:20]
 
 
-def _opened(path: Path) -> io.BufferedIOBase:
-    stream = path.open("rb")
-    if stream.peek(2)[:2] != b"\x1f\x8b":
-        return stream
-    stream.close()
-    return gzip.open(path)
+def _marks_of(head: bytes, position: Position) -> list[Mark]:
+    marks = position.get("files", [])
+    return [mark for mark in marks if "offset" in mark and mark["head"] == _hash(head[: mark["offset"]])]
 
 
-def _before(stream: io.BufferedIOBase, offset: int, size: int) -> bytes:
-    stream.seek(max(0, offset - size))
-    return stream.read(min(offset, size))
-
-
-class _Reading(NamedTuple):
-    """The lines of a file that are being scored."""
+class _Piece(NamedTuple):
+    """A file's new lines, and all that is needed to score them and move on, even if the file is then gone."""
 
     path: Path
+    stamp: tuple[int, ...]
     mark: Mark
     head: bytes
     tail: bytes
+    context: bytes
     lines: bytes
 
     def moved(self, size: int) -> Mark:
         offset, tail = self.mark["offset"] + size, (self.tail + self.lines[:size])[-TAIL_BYTES:]
         return {**self.mark, "offset": offset, "head": _hash(self.head[:offset]), "tail": _hash(tail)}
+
+    def after(self, size: int, mark: Mark) -> "_Piece":
+        taken = self.lines[:size]
+        context, tail = window.context_in(self.context + taken), (self.tail + taken)[-TAIL_BYTES:]
+        return self._replace(mark=mark, tail=tail, context=context, lines=self.lines[size:])
+
+    @property
+    def is_gone(self) -> bool:
+        """Moved away, deleted, replaced or truncated."""
+        with suppress(OSError):
+            status = self.path.stat()
+            return status.st_ino != self.stamp[2] or status.st_size < self.stamp[1]
+        return True
 
 
 class FolderFeed(Feed):
@@ -77,8 +80,8 @@ class FolderFeed(Feed):
         self._problems: dict[Path, str] = {}
         self._offered: list[tuple[Path, tuple[int, ...]]] = []
         self._arrivals: dict[Path, window.Arrivals] = defaultdict(window.Arrivals)
-        self._held: set[Path] = set()
-        self._reading: _Reading
+        self._held: dict[Path, _Piece] = {}
+        self._piece: _Piece
 
     def _changed(self) -> Iterator[tuple[Path, tuple[int, ...]]]:
         """Oldest first, so that a rotated file's end is taken before its successor's start."""
@@ -91,7 +94,6 @@ class FolderFeed(Feed):
         self._problems = {path: cause for path, cause in self._problems.items() if path in self._caught_up}
         for path in self._arrivals.keys() - stamps.keys():
             del self._arrivals[path]
-        self._held &= stamps.keys()
         self.holding = False
         self.trouble = next(iter(self._problems.values()), None)
         return (
@@ -101,6 +103,12 @@ class FolderFeed(Feed):
         )
 
     def poll(self, position: Position) -> Batch | None:
+        for piece in list(self._held.values()):
+            if piece.is_gone:  # nothing more will come, and the lines cannot be read again
+                del self._held[piece.path]
+                known = _marks_of(piece.head, position)
+                if piece.mark in known or not known:  # or else a copy of the file has given them
+                    return self._batch(piece, len(piece.lines), position)
         for path, stamp in self._changed():
             self._offered = [(path, stamp)]
             try:
@@ -112,52 +120,66 @@ class FolderFeed(Feed):
         return None
 
     def _take(self, path: Path, stamp: tuple[int, ...], position: Position) -> Batch | None:
-        name, marks = path.relative_to(self._folder).as_posix(), position.get("files", [])
-        with _opened(path) as stream:
+        with opened(path) as stream:
             head = stream.read(HEAD_BYTES)
             if self._kind in ("video", "seismic") or NOT_BY_LINE.match(head):
+                name = path.relative_to(self._folder).as_posix()
                 return self._whole(path, stamp, _hash(head[:512] + name.encode() * (self._kind != "video")), position)
-            same_start = [mark for mark in marks if "offset" in mark and mark["head"] == _hash(head[: mark["offset"]])]
             mark: Mark = {"offset": 0, "header": ""}
-            for candidate in sorted(same_start, key=lambda mark: mark["offset"]):
-                tail = _before(stream, candidate["offset"], TAIL_BYTES)
+            for candidate in sorted(_marks_of(head, position), key=lambda mark: mark["offset"]):
+                tail = before(stream, candidate["offset"], TAIL_BYTES)
                 if _hash(tail) == candidate["tail"]:
                     mark = candidate
                 elif len(tail) < TAIL_BYTES <= len(head) - TAIL_BYTES and candidate["offset"] >= HEAD_BYTES:
                     self._caught_up[path] = stamp  # an earlier, shorter copy of what has been taken
                     return None
             stream.seek(mark["offset"])
-            content = stream.read(BATCH_BYTES)
-            finished = len(content) < BATCH_BYTES and time.time() - stamp[0] / 1e9 > FINISHED_SECONDS
-            lines = (
-                content if finished else content[: content.rfind(b"\n") + 1] or content * (len(content) == BATCH_BYTES)
-            )
+            content, age = stream.read(BATCH_BYTES), time.time() - stamp[0] / 1e9
+            is_rest = len(content) < BATCH_BYTES
+            lines = content
+            if not (is_rest and age > FINISHED_SECONDS):
+                lines = whole_records(content, may_be_table="by_line" not in mark) or content * (not is_rest)
             if not lines:
                 if not content:
                     self._caught_up[path] = stamp
                 return None
-            taken = _before(stream, mark["offset"], window.CONTEXT_BYTES if "by_line" in mark else TAIL_BYTES)
-        ripe = self._arrivals[path].ripe(mark["offset"], lines)
-        if len(content) < BATCH_BYTES and time.time() - stamp[0] / 1e9 >= window.HOLD_SECONDS:
-            ripe = len(lines)
-        if path in self._held and not ripe:
-            self.holding = True
-            return None
-        self._reading = _Reading(path, mark, head, taken[-TAIL_BYTES:], lines)
+            taken = before(stream, mark["offset"], window.CONTEXT_BYTES if "by_line" in mark else TAIL_BYTES)
+        earlier = self._rotated_away(path, position) if mark["offset"] < window.CONTEXT_BYTES else b""
+        if earlier and not mark["offset"]:
+            mark = {**mark, "by_line": "line"}
         # A crash leaves runs of NUL, which would make the batch pass for binary data.
-        context = (
-            window.context_in(taken).replace(b"\0", b"") if "by_line" in mark else mark["header"].encode("latin-1")
-        )
+        context = window.context_in(earlier + taken).replace(b"\0", b"")
+        context = context if "by_line" in mark else mark["header"].encode("latin-1")
+        piece = _Piece(path, stamp, mark, head, taken[-TAIL_BYTES:], context, lines)
+        ripe = self._arrivals[path].ripe(mark["offset"], lines)
+        ripe = len(lines) if is_rest and age >= window.HOLD_SECONDS else ripe
+        if path in self._held and not ripe:
+            self._held[path], self.holding = piece, True
+            return None
+        return self._batch(piece, ripe, position)
+
+    def _rotated_away(self, path: Path, position: Position) -> bytes:
+        """The end of the log that this file follows on from, such as auth.log.1 for auth.log."""
+        siblings = [other for other in path.parent.glob(glob.escape(path.name) + "[.-]*") if other.is_file()]
+        for latest in sorted(siblings, key=lambda other: other.stat().st_mtime)[-1:]:
+            with opened(latest) as stream:
+                for mark in _marks_of(stream.read(HEAD_BYTES), position):
+                    if mark.get("by_line") == "line":
+                        return window.context_in(before(stream, mark["offset"], window.CONTEXT_BYTES))
+        return b""
+
+    def _batch(self, piece: _Piece, ripe: int, position: Position) -> Batch:
+        self._piece, mark, name = piece, piece.mark, piece.path.relative_to(self._folder).as_posix()
         return Batch(
-            [self.chunk(name, context + lines, is_line_log=mark.get("by_line") == "line")],
-            self._with(position, mark, self._reading.moved(len(lines))),
-            Counter(lines=lines.count(b"\n")),
+            [self.chunk(name, piece.context + piece.lines, is_line_log=mark.get("by_line") == "line")],
+            self._with(position, mark, piece.moved(len(piece.lines))),
+            Counter(lines=piece.lines.count(b"\n")),
             {"columns": mark["columns"]} if "columns" in mark else {},
-            window=window.Window(context, lines, ripe),
+            window=window.Window(piece.context, piece.lines, ripe),
         )
 
     def _with(self, position: Position, old: Mark, new: Mark) -> Position:
-        kept = [mark for mark in position.get("files", []) if mark is not old]
+        kept = [mark for mark in position.get("files", []) if mark != old]
         return {**position, "files": [*kept[-len(self._caught_up) - REMEMBERED_GONE - 1 :], new]}
 
     def _whole(self, path: Path, stamp: tuple[int, ...], key: str, position: Position) -> Batch | None:
@@ -187,22 +209,16 @@ class FolderFeed(Feed):
             mark = {**mark, "records": max(mark["records"], last_record)}
         elif lines := batch.window_for(intake):
             size = len(lines.taken(intake))
-            mark = {**self._reading.moved(size), "by_line": intake.raw.columns[0]}
-            (self._held.add if size < len(lines.new) else self._held.discard)(self._reading.path)
+            mark = {**self._piece.moved(size), "by_line": intake.raw.columns[0]}
+            self._held.pop(self._piece.path, None)
+            if size < len(lines.new):
+                self._held[self._piece.path] = self._piece.after(size, mark)
             if not mark["offset"]:
                 return {**batch.position, "files": others}
         elif intake.raw.width > 1 and "columns" not in mark:
             # Later pieces of a table need its header, and must be read as this one was.
-            start = batch.files[0].path.read_bytes()[: 1 << 16].decode("latin-1")
-            names = [name.encode().decode("latin-1") for name in intake.roles.values() or intake.raw.columns[:2]]
-            named = (
-                line
-                for line in re.finditer(r".*\n", start)
-                if all(name in line[0] for name in names) and not line[0].lstrip().startswith("{")
-            )
-            header = start[: found.end()] if (found := next(named, None)) else ""
             columns = {role: name for role, name in intake.roles.items() if role != "id"}
-            mark = {**mark, "header": header, "columns": columns}
+            mark = {**mark, "header": header_in(self._piece.lines, intake), "columns": columns}
         return {**batch.position, "files": [*others, mark]}
 
     def refused(self, batch: Batch, cause: str) -> Batch | None:

@@ -120,6 +120,8 @@ def xml_table(file: Text, digest: str) -> Origin:
     if re.search("<!(?:DOCTYPE|ENTITY)", text, re.IGNORECASE):
         raise InputError(f"{source}: XML with a DOCTYPE is not read. Save the events again from Event Viewer.")
     events = re.split(r"<Event(?=[\s>])", text)[1:]
+    if events and "</Event>" not in events[-1]:
+        events[-1] = ""  # half an event may read as another, and so is rejected as cut short
     if (table := _xml_fields(pl.Series(events, dtype=pl.String)))["EventID"].count():
         return Origin(source, digest, table, file.notes)
     raise InputError(f"{source}: this is XML, but holds no Windows events. Export the logins as CSV or JSON.")
