@@ -149,9 +149,6 @@ def main(context: click.Context) -> None:
     # Our matrices are small, and threads that wait busily for each other crawl when anything else runs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    if context.invoked_subcommand in ("scan", "train", "evaluate"):
-        # Huge pages spare a tenth of a large scan's time, but a server would be slow to give them back.
-        os.environ.setdefault("POLARS_THP", "1")
     if context.invoked_subcommand is None:
         context.invoke(ui)
 
