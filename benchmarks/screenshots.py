@@ -73,7 +73,7 @@ def main(folder: Path | None) -> None:
         chromium() as browser,
     ):
         if folder is None:
-            page = browser.new_page(viewport={"width": 1440, "height": 1080})
+            page = browser.new_page(viewport={"width": 1440, "height": 1190})
             for kind in _samples(page, address):
                 page.screenshot(path=ROOT / "docs" / "images" / f"{kind}.png")
             return

@@ -96,8 +96,8 @@ def cluster_map(analysis: Analysis, across: str, up: str, height: int = 340, *, 
         {**dots.trace(cluster, f"Cluster {cluster + 1}", cluster_colour(cluster)), "showlegend": False}
         for cluster in (() if layers else clusters)
     ]
-    if len(rows) < len(marked):
-        layers.append(Dots.of(x[marked], y[marked], np.zeros(len(marked), np.int8), 600).picture(lambda _: FLAGGED))
+    if len(rest := np.setdiff1d(marked, rows, assume_unique=True)):
+        layers.append(Dots.of(x[rest], y[rest], np.zeros(len(rest), np.int8), 600).picture(lambda _: FLAGGED))
     traces += [unseen for unseen, _ in layers]
     traces += [{**flagged_trace(analysis, rows, x[rows], y[rows]), "showlegend": True}, centres]
     layout = {"images": [image for _, image in layers], "dragmode": "pan" if pickable else "select"}
