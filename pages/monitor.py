@@ -40,7 +40,7 @@ def live() -> None:
         feeds.select(
             pl.col("name").alias("Feed"),
             pl.col("state").alias("Health"),
-            pl.col("rate").round(1).alias("A second"),
+            pl.col("rate").round(1).alias("Per second"),
             _in_words(pl.col("lag")).alias("Lag"),
             _in_words(time.time() - pl.col("last_input_at")).alias("Quiet for"),
             Events="events_total",

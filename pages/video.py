@@ -61,7 +61,8 @@ def _frame(analysis: Analysis, row: int) -> None:
         st.image(clips.jpeg(views.picture(analysis, row)), width="stretch")
     except InputError as error:
         st.text(str(error))
-    st.text(views.place_of(analysis, row))
+    place = views.place_of(analysis, row)
+    st.text(place if len(views.cameras(analysis)) > 1 else place.split()[0])
 
 
 def _camera(analysis: Analysis, suggested: str) -> str:
