@@ -73,3 +73,9 @@ def page(browser):
     context.close()
     assert not tracebacks
     assert not outside
+
+
+@pytest.fixture
+def empty_home_and_live_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("ODDSIFT_HOME", str(tmp_path / "home"))
+    (tmp_path / "live").mkdir()

@@ -1,4 +1,5 @@
 import hashlib
+import re
 import shutil
 
 import pytest
@@ -53,8 +54,7 @@ def test_from_upload_to_report_and_back_after_a_restart(page, company, company_c
         assert "a machine" in table_rows(page)[0]
         visit(page, address)
         click(page, "Open")
-        assert "Finding 1 of" in text(page)
-        assert ": confirmed" in text(page)
+        assert re.search(r"Finding 1 of \d+: confirmed", text(page))
         slider(page, "Threshold").press("ArrowLeft")
         page.get_by_text("changed since saved").wait_for()
         settle(page)

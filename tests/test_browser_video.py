@@ -28,6 +28,7 @@ def test_an_avi_is_uploaded_and_its_finding_plays(page, dashboard, tmp_path):
     assert download(page, "Export with the verdict").stat().st_size > 10_000
 
     open_tab(page, "Unusual here")
+    assert "Unusual is not violent" in text(page)
     assert ", for this camera" in text(page)
     open_tab(page, "Findings")
     page.locator(".js-plotly-plot").first.locator(".point").first.click(force=True)
