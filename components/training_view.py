@@ -9,7 +9,6 @@ import streamlit as st
 from core import results, training
 from core.charts import learning
 from core.errors import InputError
-from core.learn import metrics
 from core.learn.evaluation import Evaluation, at_threshold
 from core.learn.methods import METHODS, SWARM_METHODS
 from core.model import Model
@@ -168,9 +167,7 @@ def _results(space: Workspace, run: Run, analysis: Analysis, evaluation: Evaluat
         evaluation = at_threshold(evaluation, index, threshold)
     trial, classes = evaluation.trials[run.chosen], evaluation.test.classes
     if len(classes) == 2:
-        (_, false_alarms), (missed, caught) = metrics.confusion(
-            evaluation.truth, metrics.decide(trial.chances, trial.threshold), 2
-        )
+        (_, false_alarms), (missed, caught) = evaluation.confusion(trial)
         st.subheader(
             f"At this threshold it catches {caught:,} of {caught + missed:,}, "
             f"with {counted(false_alarms, 'false alarm')}.",

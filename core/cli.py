@@ -145,7 +145,7 @@ def main(context: click.Context) -> None:
     """Find the few events that matter in a pile of data. With no command, opens the dashboard, as `ui` does."""
     # Importing makes many lasting objects, and the collector would keep walking through them.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # spares the last collection at exit
     # Our matrices are small, and threads that wait busily for each other crawl when anything else runs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

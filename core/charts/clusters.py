@@ -7,7 +7,7 @@ import polars as pl
 from ..arrays import Floats, Ints
 from ..detect.reasons import describe_cluster
 from ..pipeline import Analysis
-from .density import FEW_DOTS, Dots, top_rows
+from .density import FEW_DOTS, Dots, flagged_picture, top_rows
 from .style import FLAGGED, FLAGGED_MARKER, GUIDE, ORDINARY, Trace, axis, cluster_colour, figure, text, vertical_line
 
 SCORE_AXIS = "Score"
@@ -97,9 +97,10 @@ def cluster_map(analysis: Analysis, across: str, up: str, height: int = 340, *, 
         for cluster in (() if layers else clusters)
     ]
     if len(rest := np.setdiff1d(marked, rows, assume_unique=True)):
-        layers.append(Dots.of(x[rest], y[rest], np.zeros(len(rest), np.int8), 600).picture(lambda _: FLAGGED))
+        layers.append(flagged_picture(x[rest], y[rest], 600))
     traces += [unseen for unseen, _ in layers]
     traces += [{**flagged_trace(analysis, rows, x[rows], y[rows]), "showlegend": True}, centres]
+    # Streamlit takes no clicks while dragging selects.
     layout = {"images": [image for _, image in layers], "dragmode": "pan" if pickable else "select"}
     layout["clickmode"] = "event+select" if pickable else "event"
     return figure(traces, height, xaxis=axis(across), yaxis=axis(up), **layout)

@@ -15,6 +15,7 @@ MAX_FLAGGED_DOTS = 60
 FEW_DOTS = 120
 """Up to here each dot is a marker that can be pointed at. More would make the browser lag behind a slider."""
 PICTURE_WIDTH, PICTURE_HEIGHT, PICTURE_MARGIN = 990, 600, 0.05
+Picture = tuple[Trace, dict[str, Any]]
 
 
 def _cells(x: Floats, y: Floats, groups: Ints, side: int) -> Ints:
@@ -66,8 +67,8 @@ class Dots:
         }
 
     def picture(
-        self, colour_of: Callable[[int], str], place: Callable[[Any], Any] = np.ndarray.tolist
-    ) -> tuple[Trace, dict[str, Any]]:
+        self, colour_of: Callable[[int], str], place: Callable[[Any], Any] = np.ndarray.tolist, opacity: float = 0.7
+    ) -> Picture:
         """All dots as one vector image that follows zooming, and an unseen trace that makes the axes hold it."""
         spans = [float(np.ptp(values)) or 1.0 for values in (self.x, self.y)]
         width, height = (span * (1 + 2 * PICTURE_MARGIN) for span in spans)
@@ -83,7 +84,6 @@ class Dots:
             f"d='{''.join(steps)}'/>"
             for (group, size), steps in looks.items()
         )
-        opacity = 1 if colour_of(0) == FLAGGED else 0.7  # clusters' colours must not tint the flagged
         svg = (
             f"<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {PICTURE_WIDTH} {PICTURE_HEIGHT}' "
             f"preserveAspectRatio='none' stroke-linecap='round' stroke-opacity='{opacity}'>{paths}</svg>"
@@ -94,6 +94,11 @@ class Dots:
         unseen = {"type": "scatter", "mode": "markers", "marker": {"size": 16, "opacity": 0}, "hoverinfo": "skip"}
         frame = {"x": place(np.array(left)), "y": top, "sizex": width, "sizey": height}
         return {**unseen, **ends, "showlegend": False}, {**image, **frame}
+
+
+def flagged_picture(x: Floats, y: Floats, limit: int, place: Callable[[Any], Any] = np.ndarray.tolist) -> Picture:
+    """Flagged points too many to draw singly. Opaque, so that clusters' colours do not tint them."""
+    return Dots.of(x, y, np.zeros(len(x), np.int8), limit).picture(lambda _: FLAGGED, place, opacity=1)
 
 
 def top_rows(rows: Ints, scores: Floats, limit: int = MAX_FLAGGED_DOTS) -> Ints:

@@ -8,8 +8,8 @@ import plotly.graph_objects as go
 from ..arrays import Floats, Ints, Mask
 from ..pipeline import Analysis
 from .clusters import flagged_trace
-from .density import FEW_DOTS, Dots, top_rows
-from .style import FLAGGED, GUIDE, ORDINARY, axis, dates, figure
+from .density import FEW_DOTS, Dots, flagged_picture, top_rows
+from .style import GUIDE, ORDINARY, axis, dates, figure
 
 
 def timeline(
@@ -39,9 +39,7 @@ def timeline(
         for group in (() if layers else np.unique(dots.groups))
     ]
     if len(singly) < len(flagged):
-        layers.append(
-            Dots.of(x[flagged], y[flagged], np.zeros(len(flagged), np.int8), 400).picture(lambda _: FLAGGED, place)
-        )
+        layers.append(flagged_picture(x[flagged], y[flagged], 400, place))
     traces += [unseen for unseen, _ in layers]
     traces.append(
         {**flagged_trace(analysis, rows[singly], x[singly], y[singly]), "x": place(x[singly]), "showlegend": True}

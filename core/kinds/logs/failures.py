@@ -21,8 +21,6 @@ class Sign:
     """The failed attempts, or the accounts tried."""
     spread_out: Mask
     """Whether the count is of several addresses, and not only this login's."""
-    successes_here: Ints
-    """How often the user had got in from this address before."""
 
 
 def _points(count: Numbers, tolerated: Numbers | float) -> Floats:
@@ -65,7 +63,7 @@ def _guessing(logins: Logins, own_address: Timeline, successes_here: Ints, known
     attempts = np.maximum(here, from_several)
     tolerated = np.where(known_network | ~real_account, 2 * TYPOS + 1 + usual_burst, TYPOS + 1)
     points = _points(attempts, tolerated)
-    return Sign(points + SUCCESS_BONUS * success * ramp(points, 2, 5), attempts, from_several > here, successes_here)
+    return Sign(points + SUCCESS_BONUS * success * ramp(points, 2, 5), attempts, from_several > here)
 
 
 def _spraying(logins: Logins, source: Ints, own_source: Timeline, familiar: Mask) -> tuple[Floats, Ints]:
@@ -79,8 +77,8 @@ def _spraying(logins: Logins, source: Ints, own_source: Timeline, familiar: Mask
     return _points(tried, 2.5) * ramp(let_in / np.maximum(tried, 1), 0.7, 0.35) * (source > 0) * ~familiar, tried
 
 
-def weigh_failures(logins: Logins) -> tuple[Sign, Sign]:
-    """Guessing, and spraying."""
+def weigh_failures(logins: Logins) -> tuple[Sign, Sign, Ints]:
+    """Guessing, spraying, and how often the user had got in from this address before."""
     own_address, own_network = logins.own(logins.address), logins.own(logins.network)
     successes_here, known_network = own_address.before(logins.success), own_network.before(logins.success) > 0
     from_address, tried_here = _spraying(logins, logins.address, own_address, successes_here > 0)
@@ -88,7 +86,5 @@ def weigh_failures(logins: Logins) -> tuple[Sign, Sign]:
     wider = from_network > from_address
     points = np.maximum(from_address, from_network)
     points += SUCCESS_BONUS * logins.success * ramp(points, 3, 6)
-    spraying = Sign(
-        points, np.where(wider, tried_nearby, tried_here), wider & (tried_nearby > tried_here), successes_here
-    )
-    return _guessing(logins, own_address, successes_here, known_network), spraying
+    spraying = Sign(points, np.where(wider, tried_nearby, tried_here), wider & (tried_nearby > tried_here))
+    return _guessing(logins, own_address, successes_here, known_network), spraying, successes_here

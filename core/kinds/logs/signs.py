@@ -63,10 +63,10 @@ def _times(logins: Logins) -> dict[str, Numbers]:
 
 
 def _failures(logins: Logins) -> dict[str, Numbers]:
-    found: dict[str, Numbers] = {}
-    for name, sign in zip((GUESSING, SPRAYING), weigh_failures(logins), strict=True):
+    guessing, spraying, successes_here = weigh_failures(logins)
+    found: dict[str, Numbers] = {"successes_here": successes_here}
+    for name, sign in ((GUESSING, guessing), (SPRAYING, spraying)):
         found |= {name: sign.points, f"{name} count": sign.count, f"{name} spread out": sign.spread_out}
-        found["successes_here"] = sign.successes_here
     return found
 
 

@@ -29,7 +29,7 @@ def json_records(file: Text) -> pl.Series:
     try:
         texts = [json.dumps(record) for page in documents_in(file, json.JSONDecoder()) for record in _records_in(page)]
     except DamagedJsonError:
-        if file.content.count(b"}\n{") >= file.content.count(b"\n") / 3:  # JSON Lines whose first line is broken
+        if file.content.count(b"}\n{") >= file.line_count / 3:  # JSON Lines whose first line is broken
             return within_line_limits(file).lines()
         raise
     except InputError:
