@@ -18,6 +18,7 @@ from core.kinds.video import views as video_views
 from core.pipeline import Analysis
 from core.words import counted
 
+from .player import player
 from .seismic_activity import MEANINGS
 from .theme import chart
 
@@ -108,8 +109,7 @@ def _payments(analysis: Analysis) -> None:
 
 def _clip(analysis: Analysis) -> None:
     st.markdown("**Finding 1**")
-    clip = video_views.playable(analysis, analysis.findings.rows(0))
-    st.video(clip, autoplay=True, muted=True, loop=True, width=480)
+    player(video_views.playable(analysis, analysis.findings.rows(0)), 480)
     st.caption("So that nothing is downloaded, the demo judges by movement alone.")
 
 

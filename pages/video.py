@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
+from components.player import player
 from components.state import Workspace, bound, workspace
 from components.theme import chart, problem
 from components.workbench import KindView, workbench
@@ -38,7 +39,7 @@ def _settings(recipe: Recipe, _columns: list[str]) -> dict[str, dict[str, Any]]:
 
 def _player(analysis: Analysis, _camera: str | None, rows: Ints) -> None:
     try:
-        st.video(views.playable(analysis, rows), autoplay=True, muted=True, loop=True, width=640)
+        player(views.playable(analysis, rows), 640, st.session_state.get("clips asked for", 0))
     except InputError as error:
         problem("This clip cannot be played.", error)
         return
@@ -80,6 +81,7 @@ def _watch(analysis: Analysis, name: str, moments: list[Ints], values: Floats, t
 
     def watch(row: int) -> None:
         st.session_state.update({state: row, "camera": analysis.events.table["source"][row]})
+        st.session_state["clips asked for"] = st.session_state.get("clips asked for", 0) + 1
 
     def clicked() -> None:
         for point in st.session_state[f"timeline {state}"]["selection"]["points"][:1]:

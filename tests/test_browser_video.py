@@ -6,6 +6,7 @@ from benchmarks.browser import open_tab, settle, upload
 from core.kinds.video import simulate
 
 pytestmark = pytest.mark.xdist_group("browser2")
+PLAYING = "[...document.querySelectorAll('video')].some(v => !v.paused && v.currentTime > 0.5 && v.videoWidth == 640)"
 
 
 def test_an_avi_is_uploaded_and_its_finding_plays(page, dashboard, tmp_path):
@@ -20,11 +21,10 @@ def test_an_avi_is_uploaded_and_its_finding_plays(page, dashboard, tmp_path):
     upload(page, tmp_path / "yard.avi")
     assert metric(page, "Findings") in (1, 2)  # motion alone may also flag two walkers who cross
     assert "Scored by motion only" in text(page)
+    page.wait_for_function(PLAYING)
+    page.locator("video").evaluate("video => video.pause()")
     page.get_by_role("button", name="Watch 1").click()
-    settle(page)
-    page.wait_for_function(
-        "(video => video.currentTime > 0.5 && video.videoWidth == 640)(document.querySelector('video'))"
-    )
+    page.wait_for_function(PLAYING)
     assert download(page, "Export with the verdict").stat().st_size > 10_000
 
     open_tab(page, "Unusual here")
