@@ -5,19 +5,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from core import scan
-from core.kinds.transactions.simulate import simulate_payments
 
 from .browser import ODDSIFT, ROOT, chromium, serving, settle
+from .simulated_formats import simulated_file
 from .speed_browser import first_chart_seconds, repaint_ms
 from .speed_logs import login_file
 from .speed_seismic import write_days
 from .speed_video import looped
 from .timing import Row, cost_of
-
-
-def _payments(folder: Path, count: int) -> Path:
-    simulate_payments(count, seed=2000).drop("fraud_type").write_csv(folder / "payments.csv")
-    return folder / "payments.csv"
 
 
 def _footage(folder: Path, minutes: int) -> Path:
@@ -34,7 +29,7 @@ def _waveforms(folder: Path, hours: int) -> Path:
 
 INPUTS: dict[str, tuple[Callable[[Path, int], Path], int, str]] = {
     "logs": (login_file, 100_000, "logins"),
-    "transactions": (_payments, 100_000, "payments"),
+    "transactions": (lambda folder, count: simulated_file(folder, "Payments CSV", count), 100_000, "payments"),
     "video": (_footage, 1, "min of video"),
     "seismic": (_waveforms, 2, "h of waveforms"),
 }

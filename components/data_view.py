@@ -10,13 +10,13 @@ import streamlit as st
 
 from core import results
 from core.errors import InputError
+from core.mends import for_page
 from core.pipeline import Analysis
 from core.recipe import Reading, Recipe
 
 from .state import Workspace
 from .theme import problem, table
 from .upload import loaded_files
-from .wording import for_page
 
 KindSettings = Callable[[Recipe, list[str]], dict[str, dict[str, Any]]]
 """Draws a kind's own fields in the form, given the file's columns, and gives their values by recipe section."""

@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 import polars as pl
 import streamlit as st
 
-from .wording import for_page
+from core.mends import for_page
 
 ICON = Path(__file__).with_name("icon.svg").read_text(encoding="utf-8")
 CHART_CONFIG = {"displaylogo": False, "modeBarButtonsToRemove": ["lasso2d", "autoScale2d", "sendChartToCloud"]}

@@ -11,6 +11,7 @@ from core.charts import learning
 from core.errors import InputError
 from core.learn.evaluation import Evaluation, at_threshold
 from core.learn.methods import METHODS, SWARM_METHODS
+from core.mends import for_page
 from core.model import Model
 from core.pipeline import Analysis, Progress
 from core.words import counted
@@ -19,7 +20,6 @@ from .evaluation_view import comparison_table, outcome_charts
 from .jobs import Job
 from .state import Request, Workspace, bound
 from .theme import chart, page_named, problem, table, wrapping
-from .wording import for_page
 
 RESAMPLING = {"none": "Leave as they are", "under": "Undersample the common", "over": "Oversample the rare"}
 EXPLAINED_ROWS = 25

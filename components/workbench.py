@@ -9,6 +9,7 @@ import streamlit as st
 from core import results, training
 from core.cases.database import StoreError
 from core.errors import InputError
+from core.mends import for_page
 from core.pipeline import Analysis
 from core.tables.roles import RoleError
 
@@ -24,7 +25,6 @@ from .state import Workspace, workspace
 from .theme import problem
 from .upload import drop_zone, loaded_files
 from .warm_up import warm_up
-from .wording import for_page
 
 SHOWN_WARNINGS = 5
 NEED_EVENTS = ("Findings", "Clusters", "Distances", "Compare")

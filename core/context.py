@@ -4,6 +4,7 @@ import ipaddress
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
 
 import polars as pl
@@ -11,8 +12,6 @@ import polars as pl
 from .masking import aliases, has_key
 
 RULE_FIELDS = ("user", "network", "merchant", "time")
-PASSWORD_ATTACK = r"(?:^|; )(?:password guessing|password spraying|got in\b)"
-"""No ticket approves these."""
 RULES = pl.Schema(
     {
         "id": pl.String,
@@ -30,6 +29,14 @@ TICKETS = pl.Schema(
 """Approved windows only. An empty account means anyone."""
 DIRECTORY = pl.Schema({"account": pl.String, "state": pl.String, "since": pl.Int64})
 """Closed accounts only. With no `since`, every login counts."""
+
+
+class Attack(StrEnum):
+    """How a clause about a password attack opens. No ticket approves one. Stored findings hold these words."""
+
+    GUESSING = "password guessing"
+    SPRAYING = "password spraying"
+    GOT_IN = "got in"
 
 
 def short_name(names: pl.Expr) -> pl.Expr:
@@ -97,7 +104,7 @@ class Context:
 
     def explained_by(self, spans: pl.DataFrame, *, masked: bool = False) -> pl.Series:
         """Words for the approved ticket whose window holds all of the row's span. Rows also have a `reason`."""
-        begins = pl.when(~pl.col("reason").str.contains(PASSWORD_ATTACK)).then("first")
+        begins = pl.when(~pl.col("reason").str.contains(rf"(?:^|; )(?:{'|'.join(Attack)})\b")).then("first")
         own = spans.select(name=short_name(pl.col("account")), begins=begins, ends="last").with_row_index()
         tickets = _also_masked(self.tickets, "account", title="title")
         inside = (pl.col("first") <= pl.col("begins"), pl.col("last") >= pl.col("ends"))

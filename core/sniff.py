@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from .errors import InputError
 from .files import InputFile
+from .mends import by_command
 from .records import Intake
 from .tables.roles import mentions
 
@@ -50,10 +51,10 @@ def kind_of(file: InputFile) -> str | None:
 
 def plain_table(file: InputFile) -> str | None:
     """A table that is nearly all numbers is for the transactions page."""
-    from .tables.load import load_table
+    from .tables.load import glance
 
     try:
-        cells = load_table(file).cells.head(200)
+        cells = glance(file).cells.head(200)
     except InputError:
         return None
     numeric = sum(column.str.contains(r"^[-+]?[\d.,]+(?:[eE][-+]?\d+)?$").all() for column in cells)
@@ -61,7 +62,7 @@ def plain_table(file: InputFile) -> str | None:
 
 
 def elsewhere(source: str, kind: str) -> InputError:
-    return InputError(f"{source}: this belongs on the {PAGES[kind]} page (oddsift scan {kind}).")
+    return InputError(f"{source}: this belongs on the {PAGES[kind]} page{by_command(kind)}.")
 
 
 def refuse_misplaced(kind: str, intakes: Sequence[Intake]) -> None:

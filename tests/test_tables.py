@@ -160,7 +160,7 @@ def test_noon_and_midnight() -> None:
 
 def test_day_against_month(tmp_path: Path) -> None:
     table = table_of(tmp_path, "time,n\n01/01/2026,1\n01/02/2026,2\n")
-    with pytest.raises(InputError, match=r"t.csv, line 3: '01/02/2026'.*--date-order day-first.*Date order"):
+    with pytest.raises(InputError, match=r"t.csv, line 3: '01/02/2026'.*--date-order day-first"):
         parse_times(table.cells["time"], Reading(year=None), table)
     assert times_of(["01/02/2026"], date_order="day-first") == ["2026-02-01 00:00:00"]
     assert times_of(["01/02/2026", "13/02/2026"], date_order="month-first") == ["2026-01-02 00:00:00", None]

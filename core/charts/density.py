@@ -28,6 +28,25 @@ def _cells(x: Floats, y: Floats, groups: Ints, side: int) -> Ints:
 
 
 @dataclass(frozen=True)
+class Chart:
+    """What a chart spans. Each picture fills all of it and a margin, or the dots at its own edge would be cut."""
+
+    across: tuple[float, float]
+    up: tuple[float, float]
+    place: Callable[[Any], Any]
+    """Turns values across into what the axis takes."""
+
+    @classmethod
+    def around(cls, x: Floats, y: Floats, place: Callable[[Any], Any] = np.ndarray.tolist) -> "Chart":
+        def reach(values: Floats) -> tuple[float, float]:
+            low, high = float(values.min()), float(values.max())
+            margin = PICTURE_MARGIN * (high - low) or 1.0
+            return low - margin, high + margin
+
+        return cls(reach(x), reach(y), place)
+
+
+@dataclass(frozen=True)
 class Dots:
     x: Floats
     y: Floats
@@ -66,13 +85,10 @@ class Dots:
             "hovertemplate": f"{name}: %{{customdata:,}} here<extra></extra>",
         }
 
-    def picture(
-        self, colour_of: Callable[[int], str], place: Callable[[Any], Any] = np.ndarray.tolist, opacity: float = 0.7
-    ) -> Picture:
+    def picture(self, colour_of: Callable[[int], str], chart: Chart, opacity: float = 0.7) -> Picture:
         """All dots as one vector image that follows zooming, and an unseen trace that makes the axes hold it."""
-        spans = [float(np.ptp(values)) or 1.0 for values in (self.x, self.y)]
-        width, height = (span * (1 + 2 * PICTURE_MARGIN) for span in spans)
-        left, top = self.x.min() - PICTURE_MARGIN * spans[0], self.y.max() + PICTURE_MARGIN * spans[1]
+        (left, right), (bottom, top), place = chart.across, chart.up, chart.place
+        width, height = right - left, top - bottom
         across = ((self.x - left) / width * PICTURE_WIDTH).round().astype(int)
         down = ((top - self.y) / height * PICTURE_HEIGHT).round().astype(int)
         looks: dict[tuple[int, int], list[str]] = {}
@@ -96,9 +112,9 @@ class Dots:
         return {**unseen, **ends, "showlegend": False}, {**image, **frame}
 
 
-def flagged_picture(x: Floats, y: Floats, limit: int, place: Callable[[Any], Any] = np.ndarray.tolist) -> Picture:
+def flagged_picture(x: Floats, y: Floats, limit: int, chart: Chart) -> Picture:
     """Flagged points too many to draw singly. Opaque, so that clusters' colours do not tint them."""
-    return Dots.of(x, y, np.zeros(len(x), np.int8), limit).picture(lambda _: FLAGGED, place, opacity=1)
+    return Dots.of(x, y, np.zeros(len(x), np.int8), limit).picture(lambda _: FLAGGED, chart, opacity=1)
 
 
 def top_rows(rows: Ints, scores: Floats, limit: int = MAX_FLAGGED_DOTS) -> Ints:

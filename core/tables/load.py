@@ -11,10 +11,20 @@ from .roles import Role
 from .text import Text, decode, read_bytes, within_line_limits
 from .workbooks import WORKBOOK_STARTS, read_workbook
 
+GLANCE_BYTES = 1 << 18
+
 
 def load_table(file: InputFile, roles: Sequence[Role] = ()) -> Table:
     """Recognised by content, never by name. The roles' names help to tell the header from a title."""
     return table_from_bytes(file.name, read_bytes(file), roles)
+
+
+def glance(file: InputFile, roles: Sequence[Role] = ()) -> Table:
+    """The first rows of a long text, and all of any other table."""
+    stored = read_bytes(file, GLANCE_BYTES)
+    if len(stored) == GLANCE_BYTES:
+        stored = stored[: stored.rfind(b"\n") + 1] if is_lined(stored) else read_bytes(file)
+    return table_from_bytes(file.name, stored, roles)
 
 
 def table_from_bytes(source: str, stored: bytes, roles: Sequence[Role] = ()) -> Table:

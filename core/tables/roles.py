@@ -9,6 +9,7 @@ from functools import lru_cache
 import polars as pl
 
 from ..errors import InputError
+from ..mends import by_column
 
 SAMPLE_ROWS = 200
 PREVIEW_ROWS = 20
@@ -151,8 +152,7 @@ def require_roles(source: str, cells: pl.DataFrame, needed: Sequence[Role], foun
             doubt = f" (most values in {named[0]!r} do not look like one)" if named else ""
             raise RoleError(
                 f"{source}: no column was recognised as the {role.name}{doubt}. "
-                f"Name it with --column {role.name}=NAME, "
-                f'or pick "{role.label}" on the page. The columns are: {_listed(cells.columns)}.',
+                f'Choose the "{role.label}" column {by_column(role.name)}. The columns are: {_listed(cells.columns)}.',
                 source,
                 cells.head(PREVIEW_ROWS),
                 found,

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from ..errors import InputError
+from ..mends import Mend
 from ..recipe import Reading
 from .dates import CLOCK_MARK, order_shown_in, read_surround, zone_offsets
 from .delimited import Table
@@ -231,7 +232,7 @@ def _date_order(
         if (against := (only_month if settings.date_order == "day-first" else only_day).len()) > 0:
             notes.append(f"{against:,} dates cannot be {settings.date_order}. Check the date order in the settings.")
         return settings.date_order.replace("-", "_")
-    mend = 'Say which with --date-order day-first or --date-order month-first ("Date order" in the page\'s settings).'
+    mend = f"Say which with {Mend.DATE_ORDER}."
     if only_day.len() and only_month.len():
         raise InputError(
             f"{place(only_day[0])} has the day first, but {place(only_month[0])} has the month first. {mend}"

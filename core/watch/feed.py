@@ -11,7 +11,7 @@ from typing import Any
 
 from ..files import InputFile
 from ..records import Intake
-from .window import Window, line_count
+from .window import Window
 
 Position = dict[str, Any]
 """Where a feed has got to, as JSON."""
@@ -36,7 +36,7 @@ class Batch:
 
     def window_for(self, intake: Intake) -> Window | None:
         """None where the lines turned out to be a table, or not to be a record each."""
-        by_line = self.window and intake.raw.shape == (line_count(self.window.context + self.window.new), 1)
+        by_line = self.window and intake.raw.shape == (self.window.lines, 1)
         return self.window if by_line else None
 
 

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from dataclasses import dataclass
+from functools import cached_property
 
 from ..records import Intake
 
@@ -29,12 +30,22 @@ class Window:
     ripe: int
     """How many of the new bytes have waited long enough."""
 
+    @cached_property
+    def _line_counts(self) -> tuple[int, int, int]:
+        """Of the context, the ripe lines and all new ones."""
+        return line_count(self.context), line_count(self.new[: self.ripe]), line_count(self.new)
+
+    @property
+    def lines(self) -> int:
+        before, _, new = self._line_counts
+        return before + new
+
     def taken(self, intake: Intake) -> bytes:
         return self.new[: self.ripe] if intake.joins_records else self.new
 
     def records(self, intake: Intake) -> range:
-        first = line_count(self.context) + 1
-        return range(first, first + line_count(self.taken(intake)))
+        before, ripe, new = self._line_counts
+        return range(before + 1, before + 1 + (ripe if intake.joins_records else new))
 
 
 class Arrivals:

@@ -12,6 +12,7 @@ import polars as pl
 from ... import spread
 from ...errors import InputError
 from ...files import InputFile
+from ...mends import Mend, by_column
 from ...recipe import Reading
 from ...records import REJECTED_SCHEMA, Intake, Records
 from ...tables import RoleError, guess_roles
@@ -176,5 +177,5 @@ def _nothing_survives(intake: Intake) -> InputError:
     if not intake.roles:
         return InputError(message)
     used = ", ".join(f"{role}={column}" for role, column in intake.roles.items())
-    mend = f"The columns used were {used}; change one with --column ROLE=NAME, or drop it with --column ROLE=."
+    mend = f"The columns used were {used}; change one {by_column()}, or {Mend.DROPPED_COLUMN}."
     return RoleError(f"{message} {mend}", intake.source, intake.raw.head(PREVIEW_ROWS), intake.roles)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from ...arrays import Ints
+from ...context import Attack
 from ...detect.reasons import Phrases
 from ...timeline import DAY, HOUR, NONE
 from ...words import counted
@@ -98,17 +99,20 @@ class Explainer:
         count, spread_out = int(login.get(f"{sign} count", 0)), login.get(f"{sign} spread out")
         match sign:
             case signs.GUESSING if login["success"]:
-                words = f"got in{source} after {count} failed attempts" + " from nearby addresses" * bool(spread_out)
+                words = f"{Attack.GOT_IN}{source} after {count} failed attempts" + " from nearby addresses" * bool(
+                    spread_out
+                )
                 earlier = int(login["successes_here"]) if source else 0
                 return words + f" (and {counted(earlier, 'earlier login')} from there)" * bool(earlier)
             case signs.GUESSING:
                 target = "on this account" if login["account"] else "with no user name"
                 source = " from several addresses" if spread_out else source
-                return f"password guessing: {count} failed attempts {target}{source}"
+                return f"{Attack.GUESSING}: {count} failed attempts {target}{source}"
             case signs.SPRAYING if login["success"]:
-                return f"got in{source}, {'a network' if spread_out else 'an address'} that failed on {count} accounts"
+                origin = "a network" if spread_out else "an address"
+                return f"{Attack.GOT_IN}{source}, {origin} that failed on {count} accounts"
             case signs.SPRAYING:
-                return f"password spraying: failures on {count} accounts{source}" + (
+                return f"{Attack.SPRAYING}: failures on {count} accounts{source}" + (
                     " and nearby addresses" if spread_out else ""
                 )
             case signs.TRAVEL:

@@ -15,6 +15,7 @@ import polars as pl
 
 from ...errors import InputError
 from ...files import InputFile
+from ...mends import Mend, by_column
 from ...recipe import Reading
 from ...recordings import intake_of
 from ...records import Intake
@@ -220,7 +221,7 @@ def _tabular(file: InputFile, settings: Reading) -> Source:
         if not settings.sample_rate:
             raise InputError(
                 f"{file.name}: this is no known waveform format, and as a table it has no time. For bare samples, give "
-                'their rate with --sample-rate ("Samples a second" on the page).'
+                f"their rate with {Mend.SAMPLE_RATE}."
             )
         seconds = pl.int_range(cells.height, eager=True) / settings.sample_rate
         return Source(
@@ -235,9 +236,7 @@ def _tabular(file: InputFile, settings: Reading) -> Source:
         seconds = parse_numbers(cells[roles["time"]], table)
     seconds = seconds.set(table.faults.is_not_null() | (seconds.abs() > 7e9).fill_null(False), None)
     if seconds.null_count() == seconds.len():
-        raise InputError(
-            f"{file.name}: no time in {roles['time']!r} can be read. Name the column with --column time=NAME."
-        )
+        raise InputError(f"{file.name}: no time in {roles['time']!r} can be read. Name the column {by_column('time')}.")
     rejected = table.rejected(
         pl.select(pl.when(seconds.is_null()).then(pl.lit("The time is missing or cannot be read."))).to_series()
     )

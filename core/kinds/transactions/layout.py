@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from ...errors import InputError
+from ...mends import Mend
 from ...recipe import Reading
 from ...tables import Table, guess_roles
 from ...tables.distinct import per_distinct
@@ -63,7 +64,7 @@ class Layout:
         if missing := [wanted[key] for key, column in found.items() if not column and key not in ("label", "id")]:
             raise InputError(
                 f"{table.source}: these columns of {origin} are missing: {', '.join(missing[:30])}. "
-                "Export the file with them, or name a renamed one with --column ROLE=NAME."
+                f"Export the file with them, or {Mend.RENAMED_COLUMN}."
             )
         columns = {key: column for key, column in found.items() if column}
         if "label" not in columns and "label" not in chosen:

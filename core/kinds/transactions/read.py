@@ -12,11 +12,12 @@ from ...errors import InputError
 from ...events import Memory
 from ...files import InputFile
 from ...masking import aliases, mask
+from ...mends import by_column
 from ...recipe import Reading
 from ...records import Intake, Records, without_repeats
 from ...tables import Table, parse_numbers, parse_times
 from ...tables.distinct import per_distinct
-from ...tables.load import is_lined, table_from_bytes
+from ...tables.load import GLANCE_BYTES, glance, table_from_bytes
 from ...tables.roles import RoleError, resolve_choices
 from ...tables.text import read_bytes
 from ...tables.times import joined_time
@@ -26,7 +27,6 @@ from .layout import MONEY, UNIT_SECONDS, Layout, find_layout, other, settle_role
 from .ledger import balance_rows, signed_side
 from .statements import read_statement, statement_format
 
-GLANCE_BYTES = 1 << 18
 LARGEST = 1e18
 """Beyond this a number is a marker for "missing", and its square would overflow."""
 
@@ -40,12 +40,9 @@ def _load(source: str, stored: bytes) -> Table:
 def looks_like_transactions(file: InputFile) -> bool:
     """Whether a file is a bank statement, or a table with an amount. Of long text, only the start is looked at."""
     try:
-        stored = read_bytes(file, GLANCE_BYTES)
-        if statement_format(stored):
+        if statement_format(read_bytes(file, GLANCE_BYTES)):
             return True
-        if len(stored) == GLANCE_BYTES:
-            stored = stored[: stored.rfind(b"\n") + 1] if is_lined(stored) else read_bytes(file)
-        table = table_from_bytes(file.name, stored, ROLES)
+        table = glance(file, ROLES)
         return bool(MONEY & settle_roles(replace(table, cells=table.cells.head(1000)), Reading()).keys())
     except InputError:
         return False
@@ -151,7 +148,7 @@ def _read_file(
     if events.is_empty():
         line, cause, _ = rejected.row(0)
         place = f"{table.unit.title()} {line}"
-        message = f"{file.name}: no row could be read. {place}: {cause} Correct a column with --column ROLE=NAME."
+        message = f"{file.name}: no row could be read. {place}: {cause} Correct a column {by_column()}."
         raise RoleError(message, file.name, table.cells.head(), roles)
     return events, Intake(
         file.name,
@@ -188,8 +185,8 @@ def _parse(
     layout = layout or find_layout(table, settings)
     if not (layout.numbers or MONEY & layout.roles.keys()):
         message = (
-            f"{file.name}: there is no amount, and no other column of numbers that changes. Name the amount with "
-            f"--column amount=NAME, or pick it on the page. The columns are: {', '.join(table.cells.columns[:50])}."
+            f"{file.name}: there is no amount, and no other column of numbers that changes. Name the amount "
+            f"{by_column('amount')}. The columns are: {', '.join(table.cells.columns[:50])}."
         )
         raise RoleError(message, file.name, table.cells.head(), dict(layout.roles))
     columns = layout.matched_to(table, resolve_choices(settings.columns, ROLES), decided_by)

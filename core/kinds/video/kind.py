@@ -128,7 +128,10 @@ def _extract(records: Records, recipe: Recipe, memory: Memory | None, work: Work
         judge=None if recipe.extraction.method == "plain" else judge,
         neighbour_groups=cameras,
         intakes=[*intakes, *failed, *(intake for intake in records.intakes if intake.source not in names)],
-        notes=(f"Scored by {models}.", *recordings.unknown_classes(table["label"], classes)),
+        notes=(
+            f"Scored by {models}{', a network that recognises actions' * models.endswith('X-CLIP')}.",
+            *recordings.unknown_classes(table["label"], classes),
+        ),
         facts={"classes": classes, "model": models},
         examples=examples,
     )

@@ -3,6 +3,7 @@
 import polars as pl
 
 from ....errors import InputError
+from ....mends import by_column
 from ....recipe import Reading
 from ....records import Intake
 from ....tables import RoleError, Table, guess_roles, require_roles
@@ -97,7 +98,7 @@ def settle_roles(table: Table, chosen: dict[str, str]) -> dict[str, str]:
         if clock_only and "date" not in roles:
             raise RoleError(
                 f"{table.source}: the column {roles['time']!r} holds times of day, and no column was recognised as "
-                "their date. Name it with --column date=NAME, or pick it on the page.",
+                f"their date. Name it {by_column('date')}.",
                 table.source,
                 table.cells.head(PREVIEW_ROWS),
                 roles,

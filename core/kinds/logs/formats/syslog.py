@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from ....mends import Mend
 from ....recipe import Reading
 from ....tables import Times, parse_times
 from ....tables.dates import MONTHS
@@ -78,7 +79,7 @@ def _with_years(stamps: pl.Series, given: int | None) -> tuple[pl.Series, tuple[
         pl.col("day").cast(pl.String).str.zfill(2),
     )
     dated = days.select(pl.format("{}-{}-{} {}", *date, "clock")).to_series().fill_null("no date")
-    guessed = f'The log has no year, so its first line was put in {year}. Change that with --year ("Year" on the page).'
+    guessed = f"The log has no year, so its first line was put in {year}. Change that with {Mend.YEAR}."
     return stamps.scatter(yearless, dated), () if given else (guessed,)
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from components.wording import for_page
 from core import InputError, scan
+from core.mends import for_page
 
 
 @pytest.mark.parametrize(
