@@ -39,6 +39,10 @@ class Attack(StrEnum):
     GOT_IN = "got in"
 
 
+def tells_of(reasons: pl.Expr, *attacks: Attack) -> pl.Expr:
+    return reasons.str.contains(rf"(?:^|; )(?:{'|'.join(attacks)})\b")
+
+
 def short_name(names: pl.Expr) -> pl.Expr:
     r"""DOMAIN\name and name@domain as name: a ticket system and a log seldom spell a user alike."""
     return names.str.to_lowercase().str.replace(r"^.*\\", "").str.replace(r"@.*$", "")
@@ -104,7 +108,7 @@ class Context:
 
     def explained_by(self, spans: pl.DataFrame, *, masked: bool = False) -> pl.Series:
         """Words for the approved ticket whose window holds all of the row's span. Rows also have a `reason`."""
-        begins = pl.when(~pl.col("reason").str.contains(rf"(?:^|; )(?:{'|'.join(Attack)})\b")).then("first")
+        begins = pl.when(~tells_of(pl.col("reason"), *Attack)).then("first")
         own = spans.select(name=short_name(pl.col("account")), begins=begins, ends="last").with_row_index()
         tickets = _also_masked(self.tickets, "account", title="title")
         inside = (pl.col("first") <= pl.col("begins"), pl.col("last") >= pl.col("ends"))

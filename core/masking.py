@@ -56,4 +56,8 @@ def mask(records: Records, prefix: str) -> Records:
         replace(intake, raw=pl.DataFrame(), rejected=intake.rejected.with_columns(text=pl.lit(WITHHELD)))
         for intake in records.intakes
     ]
-    return replace(records, table=records.table.with_columns(entity=alias, account=alias), intakes=intakes)
+    table = records.table.with_columns(entity=alias, account=alias)
+    if "key" in table:  # made from the name, which could be guessed from it
+        seed = int.from_bytes(hmac.digest(_key(), b"\0keys", "sha256")[:8])
+        table = table.with_columns(pl.when(pl.col("key").is_not_null()).then(pl.col("key").hash(seed)))
+    return replace(records, table=table, intakes=intakes)

@@ -35,6 +35,12 @@ class Intake:
     def read(self) -> int:
         return self.events + self.ignored + self.duplicates + self.rejected.height
 
+    @property
+    def date_order(self) -> str | None:
+        """As the file settled it. A day's worth of later dates may not."""
+        said = " ".join(self.notes)
+        return next((order for order in ("day-first", "month-first") if f"Dates were read {order}" in said), None)
+
     def keeping(self, events: int, notes: tuple[str, ...]) -> "Intake":
         """After the other events turned out to be duplicates."""
         return replace(self, events=events, duplicates=self.duplicates + self.events - events, notes=notes)
@@ -46,7 +52,11 @@ class Intake:
 
 @dataclass(frozen=True)
 class Records:
-    """Rows in input order, with `source`, `record`, `time`, `entity` and the kind's own columns."""
+    """Rows in input order, with `source`, `record`, `time`, `entity` and the kind's own columns.
+
+    For a live feed, tables also have `key`, a hash that a repeat of the record would share, and `by_id`: whether it
+    comes from an id, and not from the record's text.
+    """
 
     table: pl.DataFrame
     intakes: Sequence[Intake]

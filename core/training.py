@@ -18,21 +18,16 @@ from .model import Model
 from .pipeline import Analysis
 
 
-def _date_order(analysis: Analysis) -> str | None:
-    """As these files settled it. A day's worth of later dates may not."""
-    said = " ".join(note for intake in analysis.intakes for note in intake.notes)
-    return next((order for order in ("day-first", "month-first") if f"read {order}" in said), None)
-
-
 def normal_model(analysis: Analysis) -> Model:
     """What is normal here, with the threshold that the flag rule came to."""
     space, clustering = analysis.space, analysis.clustering
     if analysis.recipe.clusters.method == "dbscan":
         raise InputError("A model keeps centroids, and DBSCAN has none. Cluster by K-Means to save one.")
+    settled = next(filter(None, (intake.date_order for intake in analysis.intakes)), None)
     recipe = analysis.recipe.changed(
         clusters={"n_clusters": len(clustering.centroids)},
         flag={"rule": "threshold", "threshold": analysis.flags.threshold},
-        reading={"labelled": False, "date_order": analysis.recipe.reading.date_order or _date_order(analysis)},
+        reading={"labelled": False, "date_order": analysis.recipe.reading.date_order or settled},
         training={"labels": ()},
     )
     # Flagged events stay out of the reference, or the next attack would find them as near neighbours.

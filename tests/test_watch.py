@@ -147,7 +147,20 @@ def test_alerts_are_rate_limited_and_the_rest_kept(logins, tmp_path):
             "logs", logins[0], "--folder", tmp_path / "live", "--alert", receiver.url, "--alerts-a-minute", 2
         )
     assert len(receiver.alerts) == 2
-    assert feed_row()["alerts_waiting"] == summary["findings"] - 2 > 0
+    assert feed_row()["alerts_waiting"] == summary["alerts_waiting"] == summary["findings"] - 2 > 0
+    assert "Alerts not yet sent" in summary["notes"][0]
+
+
+def test_guessing_alerts_once_and_again_when_it_succeeds(logins, tmp_path):
+    line = "2027-01-01T08:00:{:02}Z gate sshd[1]: {} password for ann from 192.0.2.1 port 5 ssh2\n"
+    steps = ([(n, "Failed") for n in range(25)], [(n, "Failed") for n in range(25, 50)], [(50, "Accepted")], [])
+    with webhook() as receiver:
+        for step, alerts in zip(steps, (1, 1, 2, 2), strict=True):
+            with (tmp_path / "live" / "auth.log").open("a") as log:
+                log.writelines(line.format(*attempt) for attempt in step)
+            summary = once("logs", logins[0], "--folder", tmp_path / "live", "--alert", receiver.url)
+            assert (len(receiver.alerts), summary["findings_total"]) == (alerts, 1)
+    assert receiver.alerts[1]["message"].startswith("got in from 192.0.2.1 after 50 failed attempts")
 
 
 def test_history_is_bounded_and_keeps_habits_through_a_flood():

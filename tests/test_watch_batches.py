@@ -10,22 +10,17 @@ import numpy as np
 import polars as pl
 import pytest
 from test_log_formats_samples import LINES, SAMPLES
-from watch_runs import feed_row, once
+from watch_runs import feed_row, once, watcher_of
 
 from core import scan, train
 from core.cases import queue
 from core.cases.database import database
-from core.kinds import load_kind
 from core.kinds.transactions.simulate import simulate_payments
 from core.watch import loop, window
 from core.watch.folder import FolderFeed
 from core.watch.syslog import SyslogFeed
 
 pytestmark = [pytest.mark.xdist_group("store"), pytest.mark.usefixtures("empty_home_and_live_folder")]
-
-
-def watcher_of(model, feed, kind="logs"):
-    return loop.Watcher(database(), load_kind(kind), model, model.recipe, feed, loop.Settings())
 
 
 @pytest.mark.parametrize("kind", ["logs", "transactions"])

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ..errors import InputError
+from ..errors import AmbiguousError
 from .delimited import Table
 from .distinct import per_distinct
 
@@ -62,7 +62,7 @@ def _read_written(distinct: pl.Series, values: pl.Series, table: Table | None) -
         marks = _marks_in(table) if table else []
     if len(marks) != 1 and unsettled.len():
         place = table.place_of(values, unsettled[0]) if table else values.name
-        raise InputError(
+        raise AmbiguousError(
             f"{place}: in {unsettled[0]!r} the mark could separate decimals or thousands, and the column "
             f"{values.name!r} does not settle it. Save the numbers with one decimal mark and no thousands marks."
         )

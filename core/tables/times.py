@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ..errors import InputError
+from ..errors import AmbiguousError, InputError
 from ..mends import Mend
 from ..recipe import Reading
 from .dates import CLOCK_MARK, order_shown_in, read_surround, zone_offsets
@@ -227,22 +227,24 @@ def _date_order(
         notes.append("In dates with a two-digit year, the year was taken to come last.")
         numbers = short["short_year"].unique().str.split(" ")
         if not settings.date_order and numbers.list.last().n_unique() > max(numbers.list.first().n_unique(), 2):
-            raise InputError(f"{place(short['text'][0])} may start with its year. Write years with four digits.")
+            raise AmbiguousError(f"{place(short['text'][0])} may start with its year. Write years with four digits.")
     if settings.date_order:
         if (against := (only_month if settings.date_order == "day-first" else only_day).len()) > 0:
             notes.append(f"{against:,} dates cannot be {settings.date_order}. Check the date order in the settings.")
         return settings.date_order.replace("-", "_")
     mend = f"Say which with {Mend.DATE_ORDER}."
     if only_day.len() and only_month.len():
-        raise InputError(
+        raise AmbiguousError(
             f"{place(only_day[0])} has the day first, but {place(only_month[0])} has the month first. {mend}"
         )
     if either.len() and not only_day.len() and not only_month.len():
         if table and (shown := order_shown_in(table)):
             notes.append(f"Dates were read {shown}, as other dates in the file can be read no other way.")
             return shown.replace("-", "_")
-        raise InputError(f"{place(either[0])} could have the day or the month first, and no date settles it. {mend}")
+        raise AmbiguousError(
+            f"{place(either[0])} could have the day or the month first, and no date settles it. {mend}"
+        )
     order = "month-first" if only_month.len() else "day-first"
-    if either.len():
+    if only_day.len() or only_month.len():
         notes.append(f"Dates were read {order}, as some of them can be read no other way.")
     return order.replace("-", "_")

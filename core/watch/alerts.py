@@ -85,6 +85,10 @@ class Alerter:
             return taken
         return False
 
+    def waiting(self) -> int:
+        unsent = sa.select(sa.func.count()).where(alerts.c.feed == self._feed, alerts.c.sent_at.is_(None))
+        return int(self._store.frame(unsent).item())
+
     def send_due(self) -> None:
         for key in self._receivers:
             while self._send_next(key):

@@ -49,6 +49,7 @@ def watch(kind: str, model: Model, recipe: Recipe, options: dict[str, Any]) -> d
     watcher = Watcher(database(), load_kind(kind), model, recipe, _feed(kind, options), settings)
     if options["once"]:
         watcher.catch_up()
+        watcher.feed.raise_if_stuck()
     else:
         for ending in (signal.SIGINT, signal.SIGTERM):
             signal.signal(ending, lambda *_: watcher.feed.stopping.set())

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from ..errors import InputError
 from ..files import InputFile
 from ..records import Intake
 from .window import Window
@@ -27,6 +28,8 @@ class Batch:
     reading: Mapping[str, Any] = field(default_factory=dict)
     records_done: int = 0
     """Of a file that must be read whole: how many of its records an earlier batch took."""
+    version: str | None = None
+    """Of a file: the same while it grows, and another once it is written anew."""
     window: Window | None = None
     """Of a log that is read by line."""
     starts_at: float | None = None
@@ -64,6 +67,14 @@ class Feed:
     def scratch(self) -> Path:
         return Path(self._scratch.name)
 
+    @property
+    def notes(self) -> list[str]:
+        """What has not been taken, and why."""
+        return [self.trouble] if self.trouble else []
+
+    def raise_if_stuck(self) -> None:
+        """For input that waits for the operator."""
+
     def start(self, position: Position) -> None:
         """Begins to listen."""
 
@@ -75,7 +86,7 @@ class Feed:
         """The position to commit, given how the batch was read."""
         return batch.position
 
-    def refused(self, batch: Batch, _cause: str, /) -> Batch | None:
+    def refused(self, batch: Batch, _error: InputError, /) -> Batch | None:
         """What to commit for a batch that cannot be read. None keeps the position, to try again."""
         return replace(batch, counts=batch.counts + Counter(malformed=max(1, batch.counts["lines"])))
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import InputError
+from ..errors import AmbiguousError, InputError
 from ..files import InputFile
 from ..records import Intake
 from . import window
@@ -77,11 +77,23 @@ class FolderFeed(Feed):
             raise InputError(f"{folder}: there is no such folder. Make it, or check the path.")
         super().__init__(name or f"folder {self._folder}")
         self._caught_up: dict[Path, tuple[int, ...]] = {}
-        self._problems: dict[Path, str] = {}
+        self._problems: dict[Path, InputError] = {}
+        self._unfinished: set[Path] = set()
         self._offered: list[tuple[Path, tuple[int, ...]]] = []
         self._arrivals: dict[Path, window.Arrivals] = defaultdict(window.Arrivals)
         self._held: dict[Path, _Piece] = {}
         self._piece: _Piece
+
+    @property
+    def notes(self) -> list[str]:
+        waiting = "{}: the last line has no line end. It is taken once it has, or after a minute without a change."
+        unfinished = (waiting.format(path.relative_to(self._folder).as_posix()) for path in sorted(self._unfinished))
+        return [*map(str, self._problems.values()), *unfinished]
+
+    def raise_if_stuck(self) -> None:
+        for error in self._problems.values():
+            if isinstance(error, AmbiguousError):
+                raise InputError(f"{error} Its new rows wait, and all else has been taken.")
 
     def _changed(self) -> Iterator[tuple[Path, tuple[int, ...]]]:
         """Oldest first, so that a rotated file's end is taken before its successor's start."""
@@ -91,11 +103,11 @@ class FolderFeed(Feed):
                 if path.is_file() and (status := path.stat()).st_size and path.suffix not in (".part", ".tmp"):
                     stamps[path] = (status.st_mtime_ns, status.st_size, status.st_ino)
         self._caught_up = {path: stamp for path, stamp in self._caught_up.items() if stamps.get(path) == stamp}
-        self._problems = {path: cause for path, cause in self._problems.items() if path in self._caught_up}
+        self._problems = {path: error for path, error in self._problems.items() if path in self._caught_up}
         for path in self._arrivals.keys() - stamps.keys():
             del self._arrivals[path]
-        self.holding = False
-        self.trouble = next(iter(self._problems.values()), None)
+        self.holding, self._unfinished = False, set()
+        self.trouble = next(map(str, self._problems.values()), None)
         return (
             (path, stamps[path])
             for path in sorted(stamps, key=lambda path: (stamps[path], path))
@@ -125,7 +137,7 @@ class FolderFeed(Feed):
             if self._kind in ("video", "seismic") or NOT_BY_LINE.match(head):
                 name = path.relative_to(self._folder).as_posix()
                 return self._whole(path, stamp, _hash(head[:512] + name.encode() * (self._kind != "video")), position)
-            mark: Mark = {"offset": 0, "header": ""}
+            mark: Mark = {"offset": 0, "header": "", "version": _hash(head + repr(stamp).encode())}
             for candidate in sorted(_marks_of(head, position), key=lambda mark: mark["offset"]):
                 tail = before(stream, candidate["offset"], TAIL_BYTES)
                 if _hash(tail) == candidate["tail"]:
@@ -140,7 +152,9 @@ class FolderFeed(Feed):
             if not (is_rest and age > FINISHED_SECONDS):
                 lines = whole_records(content, may_be_table="by_line" not in mark) or content * (not is_rest)
             if not lines:
-                if not content:
+                if content:
+                    self._unfinished.add(path)
+                else:
                     self._caught_up[path] = stamp
                 return None
             taken = before(stream, mark["offset"], window.CONTEXT_BYTES if "by_line" in mark else TAIL_BYTES)
@@ -174,7 +188,8 @@ class FolderFeed(Feed):
             [self.chunk(name, piece.context + piece.lines, is_line_log=mark.get("by_line") == "line")],
             self._with(position, mark, piece.moved(len(piece.lines))),
             Counter(lines=piece.lines.count(b"\n")),
-            {"columns": mark["columns"]} if "columns" in mark else {},
+            {name: mark[name] for name in ("columns", "date_order") if name in mark},
+            version=mark.get("version", ""),
             window=window.Window(piece.context, piece.lines, ripe),
         )
 
@@ -201,7 +216,8 @@ class FolderFeed(Feed):
             for one in paths
         ]
         moved = {"key": key, "size": stamp[1], "records": mark["records"]}
-        return Batch(files, self._with(position, mark, moved), records_done=mark["records"] * (self._kind != "seismic"))
+        done = mark["records"] * (self._kind != "seismic")
+        return Batch(files, self._with(position, mark, moved), records_done=done, version=f"{key} {stamp[1]}")
 
     def scored(self, batch: Batch, intake: Intake, last_record: int) -> Position:
         *others, mark = batch.position["files"]
@@ -219,14 +235,16 @@ class FolderFeed(Feed):
             # Later pieces of a table need its header, and must be read as this one was.
             columns = {role: name for role, name in intake.roles.items() if role != "id"}
             mark = {**mark, "header": header_in(self._piece.lines, intake), "columns": columns}
+        if "offset" in mark and intake.date_order:
+            mark = {**mark, "date_order": intake.date_order}
         return {**batch.position, "files": [*others, mark]}
 
-    def refused(self, batch: Batch, cause: str) -> Batch | None:
+    def refused(self, batch: Batch, error: InputError) -> Batch | None:
         mark = batch.position["files"][-1]
-        if "columns" in mark or "by_line" in mark:
-            return super().refused(batch, cause)
-        # Perhaps only its header has been written. Nothing is lost by trying again when it changes.
+        if ("columns" in mark or "by_line" in mark) and not isinstance(error, AmbiguousError):
+            return super().refused(batch, error)
+        # More rows may settle it, or only its header has been written. Nothing is lost by trying again when it changes.
         for path, stamp in self._offered:
-            self._caught_up[path], self._problems[path] = stamp, cause
-        self.trouble = cause
+            self._caught_up[path], self._problems[path] = stamp, error
+        self.trouble = str(error)
         return None

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 import sqlalchemy as sa
 
-from ..cases import knowledge, queue, schema, triage
+from ..cases import knowledge, schema, triage
 from ..cases.database import Database, StoreError, put
 from ..errors import InputError
 from ..events import Kind
@@ -18,7 +18,7 @@ from ..model import Model
 from ..pipeline import Analysis
 from ..recipe import Recipe
 from ..timeline import DAY, HOUR
-from . import history
+from . import history, news
 from .alerts import Alerter, link
 from .feed import Batch, Feed, Position
 from .scoring import Scored, score
@@ -63,7 +63,8 @@ class Watcher:
             "feed": self.name,
             **taken,
             **{name: self._counts[name] for name in COUNTS},
-            "notes": [self.feed.trouble] if self.feed.trouble else [],
+            "alerts_waiting": (waiting := self._alerter.waiting()),
+            "notes": self.feed.notes + [f"Alerts not yet sent: {waiting:,}. They are tried again."] * bool(waiting),
         }
 
     def _status(self, state: str | None = None) -> dict[str, Any]:
@@ -80,14 +81,13 @@ class Watcher:
             [{**self._status(), "position": json.dumps(position), "counts": json.dumps(counts), **more}],
         )
 
-    def _messages(self, new: pl.DataFrame) -> list[tuple[str, str]]:
-        loud = queue.annotated(new, knowledge.context(self._store)).filter(
-            pl.col("rule").is_null(), pl.col("ticket").is_null()
-        )
-        return [
-            (f"Oddsift, {self._kind.name}: {' '.join((entity or source).split())[:100]}", f"{reason}\n{link(finding)}")
-            for finding, entity, source, reason in loud.select("id", "entity", "source", "reason").iter_rows()
-        ]
+    def _record(self, connection: sa.Connection, found: pl.DataFrame) -> int:
+        """Stores the findings with their alerts, and gives how many are new."""
+        whose, context = found["who"].unique().to_list(), knowledge.context(self._store)
+        before = news.loud(connection, whose, context)
+        stored = triage.record(connection, found, feed=self.name, gap_seconds=self._kind.merge_gap_seconds)
+        self._alerter.add(connection, news.messages(before, news.loud(connection, whose, context)))
+        return int(stored["is_new"].sum())
 
     def _commit(self, batch: Batch, scored: Scored | None) -> None:
         now, counts, position, whole = (
@@ -101,21 +101,19 @@ class Watcher:
         if scored:
             read = scored.analysis.records
             by_record = read.table["record"].to_numpy().max(initial=0) if "record" in read.table else 0
-            last_record = max(int(by_record), len(scored.fresh) + batch.records_done)
+            last_record = int(by_record) or len(scored.fresh) + batch.records_done
             position = self.feed.scored(batch, read.intakes[0], last_record)
             position |= {"onsets": scored.onsets} if scored.onsets else {}
             counts += scored.counts + Counter(late=history.late(scored.history, self._history))
-            whole = history.trimmed(pl.concat([self._history, scored.history]), self._settings.limits)
+            earlier = history.awaiting(self._history, scored.history)
+            whole = history.trimmed(pl.concat([earlier, scored.history]), self._settings.limits)
             facts |= self._health(scored, now)
         with self._store.writing() as connection:
             if scored and scored.findings.height:
-                stored = triage.record(
-                    connection, scored.findings, feed=self.name, gap_seconds=self._kind.merge_gap_seconds
-                )
-                counts["findings_total"] += int(stored["is_new"].sum())
-                self._alerter.add(connection, self._messages(stored.filter("is_new")))
+                counts["findings_total"] += self._record(connection, scored.findings)
             if scored and scored.history.height:
-                history.save(connection, self.name, counts["batches"], scored.history, whole, self._settings.limits)
+                added = scored.history if earlier.height == self._history.height else None
+                history.save(connection, self.name, counts["batches"], added, whole, self._settings.limits)
             self._write(connection, position, counts, **facts)
         self._position, self._counts, self._history = position, counts, whole
         self._last_input, self._silent = now, False
@@ -143,7 +141,7 @@ class Watcher:
             if batch.files:
                 scored = score(self._kind, self._model, self._recipe, self._history, context, batch)
         except InputError as error:
-            batch = self.feed.refused(batch, str(error))
+            batch = self.feed.refused(batch, error)
         while batch:
             try:
                 self._commit(batch, scored)

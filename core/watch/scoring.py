@@ -19,8 +19,9 @@ from ..pipeline import Analysis
 from ..recipe import Reading, Recipe
 from ..records import Records
 from ..timeline import DAY
+from . import history
 from .feed import Batch
-from .history import newest
+from .repeats import repeated
 
 SAME_ONSET_SECONDS = 3
 REMEMBERED_ONSETS = 20_000
@@ -37,15 +38,18 @@ class Scored:
     onsets: list[int]
 
 
-def _own(found: Records, batch: Batch) -> Records:
+def _own(found: Records, batch: Batch, past: pl.DataFrame) -> Records:
     """Without the records that an earlier batch took, or that a later one will."""
     if "record" not in found.table:
         return found
-    own = pl.col("record") > batch.records_done
-    if window := batch.window_for(found.intakes[0]):
-        records = window.records(found.intakes[0])
-        own = pl.col("record").is_between(records.start, records.stop - 1)
-    return replace(found, table=found.table.filter(own))
+    rows, intake = found.table, found.intakes[0]
+    if window := batch.window_for(intake):
+        records = window.records(intake)
+        rows = rows.filter(pl.col("record").is_between(records.start, records.stop - 1))
+    taken = repeated(rows, past, batch)
+    return replace(
+        found, table=rows.filter(~taken), intakes=[intake.keeping(intake.events - int(taken.sum()), intake.notes)]
+    )
 
 
 def _passed_over(found: Records, batch: Batch) -> Counter[str]:
@@ -59,16 +63,20 @@ def _passed_over(found: Records, batch: Batch) -> Counter[str]:
     return Counter(malformed=intake.rejected.height, ignored=intake.ignored + intake.duplicates)
 
 
-def _for_batch(kind: Kind, batch: Batch, models_year: int | None) -> Kind:
+def _for_batch(kind: Kind, batch: Batch, past: pl.DataFrame, models_year: int | None) -> Kind:
     def read(files: Sequence[InputFile], settings: Reading, memory: Memory | None) -> Records:
         found = kind.read(files, settings, memory)
         # Lines that are not of this week are an old log being caught up on, which the model's year suits better.
-        if models_year and not settings.year and (newest(found.table) or math.inf) < time.time() - 7 * DAY:
+        if models_year and not settings.year and (history.newest(found.table) or math.inf) < time.time() - 7 * DAY:
             found = kind.read(files, settings.model_copy(update={"year": models_year}), memory)
-        return _own(found, batch)
+        return _own(found, batch, past)
 
     def extract(found: Records, recipe: Recipe, memory: Memory | None, work: Workshop) -> Events:
-        events = kind.extract(found, recipe, memory, work)
+        if memory and "record" in found.table:
+            memory = replace(memory, history=history.awaiting(past, found.table).drop(history.ORIGIN))
+        events = kind.extract(
+            replace(found, table=found.table.drop("key", "by_id", strict=False)), recipe, memory, work
+        )
         if batch.starts_at is None:
             return events
         seconds = (pl.col("start_s") + batch.starts_at).cast(pl.Int64)
@@ -85,6 +93,8 @@ def _for_batch(kind: Kind, batch: Batch, models_year: int | None) -> Kind:
 def _fresh(analysis: Analysis, batch: Batch) -> tuple[Ints, list[int]]:
     """Waveforms are searched again as they grow, so an onset that has been taken is remembered."""
     table, taken = analysis.events.table, batch.position.get("onsets", [])
+    if "record" in analysis.records.table:
+        return np.arange(table.height), taken
     if "onset" not in table:
         return np.flatnonzero(table["record"].to_numpy() > batch.records_done), taken
     seconds, known = table["seconds"].to_numpy(), np.sort(taken)
@@ -95,18 +105,26 @@ def _fresh(analysis: Analysis, batch: Batch) -> tuple[Ints, list[int]]:
     return rows, [*taken, *seconds[rows].tolist()][-REMEMBERED_ONSETS:]
 
 
-def score(kind: Kind, model: Model, recipe: Recipe, history: pl.DataFrame, context: Context, batch: Batch) -> Scored:
-    live = replace(model, memory=replace(model.memory, history=history, live=True))
-    reading = {**batch.reading, "columns": {**batch.reading.get("columns", {}), **recipe.reading.columns}}
-    kind = _for_batch(kind, batch, model.recipe.reading.year)
+def score(kind: Kind, model: Model, recipe: Recipe, past: pl.DataFrame, context: Context, batch: Batch) -> Scored:
+    live = replace(model, memory=replace(model.memory, history=past.drop(history.ORIGIN), live=True))
+    reading = {
+        "columns": {**batch.reading.get("columns", {}), **recipe.reading.columns},
+        "date_order": recipe.reading.date_order or batch.reading.get("date_order"),
+    }
+    kind = _for_batch(kind, batch, past, model.recipe.reading.year)
     analysis = Analysis(kind, batch.files, recipe.changed(reading=reading), live, context=context)
     found, none = analysis.records, np.zeros(0, np.int64)
     counts = _passed_over(found, batch)
     if "record" in found.table and found.table.is_empty():
-        return Scored(analysis, none, pl.DataFrame(), history.clear(), counts, [])
+        return Scored(analysis, none, pl.DataFrame(), past.clear(), counts, [])
     fresh, onsets = _fresh(analysis, batch)
     flagged = np.intersect1d(np.union1d(analysis.flags.rows, analysis.flags.hidden), fresh)
     findings = stored.for_store(analysis, analysis.merge(flagged)) if flagged.size else pl.DataFrame()
     left_out = analysis.events.left_out
     counts["events_total"] = len(fresh) + (0 if left_out is None else left_out.height)
-    return Scored(analysis, fresh, findings, kind.remember(found), counts, onsets)
+    new = (
+        history.of_batch(found.table, past, batch.files[0].name, batch.version)
+        if "record" in found.table
+        else past.clear()
+    )
+    return Scored(analysis, fresh, findings, new, counts, onsets)

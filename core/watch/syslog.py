@@ -147,9 +147,9 @@ class SyslogFeed(Feed, asyncio.DatagramProtocol):
         self._pass(len(taken))
         return batch.position
 
-    def refused(self, batch: Batch, cause: str) -> Batch | None:
+    def refused(self, batch: Batch, error: InputError) -> Batch | None:
         self._pass(len(self._new))
-        return super().refused(batch, cause)
+        return super().refused(batch, error)
 
     def _pass(self, size: int) -> None:
         self._taken, self._new = self._taken + size, self._new[size:]

@@ -32,7 +32,7 @@ COLUMNS = ("source", "record", "time", "entity", "account", "source_ip", "countr
 STAND_IN_START = dt.datetime(2000, 1, 3, 12, tzinfo=dt.UTC)
 MAX_PEEKED_WORKBOOK = 4 << 20
 
-_READ = ("record", "time", "entity", "source_ip", "country", "success", "key", "exact")
+_READ = ("record", "time", "entity", "source_ip", "country", "success", "key", "by_id", "exact")
 _AMOUNTS = "amount amt betrag montant importe valor importo bedrag debit credit price total balance"
 _TIMELESS = (
     "Logins with no time: {:,}. Each was given a stand-in that keeps the input order, "
@@ -73,7 +73,7 @@ def read_logs(files: Sequence[InputFile], settings: Reading, *, live: bool = Fal
     if not frames:
         raise refusals[0]
     _check_choices_were_used(chosen, intakes)
-    return _joined(pl.concat(frames), intakes)
+    return _joined(pl.concat(frames), intakes, (*COLUMNS, "key", "by_id") if live else COLUMNS)
 
 
 def looks_like_log(file: InputFile) -> bool:
@@ -143,7 +143,7 @@ def _passed_over(file: InputFile, error: InputError) -> Intake:
     return Intake(file.name, file.digest, "other", 0, pl.DataFrame(), nothing, notes=(note,))
 
 
-def _joined(events: pl.DataFrame, intakes: list[Intake]) -> Records:
+def _joined(events: pl.DataFrame, intakes: list[Intake], columns: Sequence[str]) -> Records:
     """Drops what was read twice, names the accounts, and gives every event a time."""
     key, time = pl.col("key"), pl.col("time")
     events = events.filter(key.is_null() | key.is_first_distinct()).with_columns(timeless=time.is_null())
@@ -153,7 +153,7 @@ def _joined(events: pl.DataFrame, intakes: list[Intake]) -> Records:
         intakes[at] = intake.keeping(kept, (*intake.notes, _TIMELESS.format(timeless)) if timeless else intake.notes)
     in_order = pl.lit(STAND_IN_START) + pl.duration(microseconds=pl.int_range(pl.len()) * SECOND)
     events = events.with_columns(time.forward_fill().backward_fill().fill_null(in_order))
-    return Records(with_accounts(events).select(COLUMNS), intakes)
+    return Records(with_accounts(events).select(columns), intakes)
 
 
 def _check_choices_were_used(chosen: dict[str, str], intakes: Sequence[Intake]) -> None:

@@ -210,6 +210,7 @@ def read_transactions(files: Sequence[InputFile], settings: Reading, memory: Mem
     parsed = [] if layout else [next(spread.per_file(partial(parse, layout=None), [waiting.pop(0)]))()]
     layout = layout or parsed[0][0]
     results = chain(parsed, (result() for result in spread.per_file(partial(parse, layout=layout), waiting)))
+    identity = ["id"] if chosen.get("id") else ["id", "seconds", "account", "amount"]
     frames: list[pl.DataFrame] = []
     intakes: list[Intake] = []
     for file in files:
@@ -217,7 +218,12 @@ def read_transactions(files: Sequence[InputFile], settings: Reading, memory: Mem
             intakes.append(first.repeated_as(file))
             continue
         _, events, intake = next(results)
-        events = without_repeats(events, frames, ["id"] if chosen.get("id") else ["id", "seconds", "account", "amount"])
+        events = without_repeats(events, frames, identity)
+        if memory and memory.live:
+            key = (
+                pl.when(pl.col("id").is_not_null()).then(pl.struct(identity).hash()) if "id" in events else pl.lit(None)
+            )
+            events = events.with_columns(key=key.cast(pl.UInt64), by_id=True)
         frames.append(events.with_columns(source=pl.lit(file.name, sources)))
         intakes.append(intake.keeping(events.height, intake.notes))
     rows = pl.concat([frame.drop("id", strict=False) for frame in frames])

@@ -15,6 +15,7 @@ MAX_REPEATED_EVENTS = 2_000_000
 ECHO_SECONDS = 3
 ECHO_KINDS = 100
 """Each format has a run of so many ranks, and folds only its own records."""
+_HAS_ID = (pl.col("id") != "").fill_null(False)
 
 FOUND = pl.Schema(
     {
@@ -84,7 +85,7 @@ def settle(
         rows = rows[rows.select(pl.int_range(pl.len()).repeat_by("times").explode()).to_series()]
         rows = rows.with_columns(key=pl.col("key") ^ pl.int_range(pl.len()).over("record").hash())
     events = rows.select(
-        "record", "time", "country", "success", "key", "exact", entity="user", source_ip="address"
+        "record", "time", "country", "success", "key", "exact", entity="user", source_ip="address", by_id=_HAS_ID
     ).with_columns(pl.col("country").replace("", None))
     if echoes := told.height - kept.height:
         notes = (*notes, f"{echoes:,} records tell of a login that another record gives, and were ignored.")
@@ -121,7 +122,7 @@ def _keys(attempts: pl.DataFrame, raw: pl.DataFrame) -> pl.Series:
     # Ids start again when a log is cleared, so the id alone is not enough.
     by_id = pl.struct("id", "time", "user", "success").hash()
     by_text = pl.when(pl.col("time").is_not_null()).then(pl.struct("text", "copy").hash())
-    return copies.select(pl.when(pl.col("id") != "").then(by_id).otherwise(by_text)).to_series()
+    return copies.select(pl.when(_HAS_ID).then(by_id).otherwise(by_text)).to_series()
 
 
 def _without_echoes(attempts: pl.DataFrame) -> pl.DataFrame:

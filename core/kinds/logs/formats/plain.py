@@ -74,7 +74,7 @@ def read_columns(table: Table, digest: str, settings: Reading, among_others: boo
             [] if "id" in chosen else ["time", pl.col("entity").str.to_lowercase(), "source_ip", "success"]
         )
         key = pl.when(pl.col("id").is_not_null()).then(pl.struct("id", *others).hash())
-    events = rows.with_columns(key=key, exact=False).filter(sound & causes.is_null() & ~logouts)
+    events = rows.with_columns(key=key, by_id=True, exact=False).filter(sound & causes.is_null() & ~logouts)
     return events, Intake(
         source=table.source,
         digest=digest,

@@ -1,0 +1,30 @@
+"""Which stored findings someone must now be told of."""
+
+from collections.abc import Sequence
+
+import polars as pl
+import sqlalchemy as sa
+
+from ..cases import queue
+from ..cases.database import batches, frame_of
+from ..cases.schema import findings
+from ..context import Attack, Context, tells_of
+from .alerts import link
+
+
+def loud(connection: sa.Connection, whose: Sequence[str], context: Context) -> pl.DataFrame:
+    """Their findings that no rule allows and no ticket explains."""
+    listed = sa.select(*(column for column in findings.c if column.name != "evidence"))
+    stored = pl.concat(frame_of(connection, listed.where(findings.c.who.in_(batch))) for batch in batches(whose))
+    unexplained = queue.annotated(stored, context).filter(pl.col("rule").is_null(), pl.col("ticket").is_null())
+    return unexplained.with_columns(got_in=tells_of(pl.col("reason"), Attack.GOT_IN))
+
+
+def messages(before: pl.DataFrame, after: pl.DataFrame) -> list[tuple[str, str]]:
+    """A title and a body for each finding that has turned `loud`, or whose password attack has now succeeded."""
+    told = after.join(before.select("id", had_got_in="got_in"), "id", "left").sort("strength", descending=True)
+    news = told.filter(pl.col("had_got_in").is_null() | pl.col("got_in") & ~pl.col("had_got_in"))
+    return [
+        (f"Oddsift, {kind}: {' '.join((entity or source).split())[:100]}", f"{reason}\n{link(finding)}")
+        for finding, kind, entity, source, reason in news.select("id", "kind", "entity", "source", "reason").iter_rows()
+    ]
