@@ -71,7 +71,8 @@ def _threshold(space: Workspace, analysis: Analysis) -> None:
         ),
     )
     flagged = counted(len(analysis.flags.rows), space.kind.event_noun)
-    st.caption(f"**{flagged}** flagged. Lower it to see more. Suggested: {verdict.threshold:.3g}.")
+    hint = "Lower it to see more" if len(analysis.flags.rows) < len(verdict.scores) else "Raise it to see fewer"
+    st.caption(f"**{flagged}** flagged. {hint}. Suggested: {verdict.threshold:.3g}.")
 
 
 def sliders(space: Workspace, analysis: Analysis) -> None:

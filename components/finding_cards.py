@@ -5,13 +5,11 @@ import html
 import polars as pl
 import streamlit as st
 
-WHEN = "%d %b %Y, %H:%M"
+from .finding_parts import when_of
 
 
 def finding_cards(described: pl.DataFrame, timezone: str) -> None:
-    start, end = (pl.col(name).dt.convert_time_zone(timezone) for name in ("start", "end"))
-    until = pl.when(start.dt.date() != end.dt.date()).then(end.dt.strftime(" to %d %b, %H:%M")).fill_null("")
-    when = pl.col("at") if "at" in described else start.dt.strftime(WHEN) + until
+    when = when_of(described, timezone)
     who = pl.coalesce("entity", pl.format("Record {}", "record"))
     heading = pl.concat_str(pl.format("{}. {}", "rank", who), when, separator=" · ", ignore_nulls=True)
     for title, reason in described.select(heading.alias("heading"), "reason").iter_rows():

@@ -19,9 +19,10 @@ from core.words import counted
 
 from .cluster_view import MAP_HELP, chosen_axes, map_options
 from .finding_cards import finding_cards
+from .finding_parts import show_records, when_of
 from .presentation import presenting
 from .state import Workspace
-from .theme import chart, table, wrapping
+from .theme import chart, wrapping
 from .verdict_view import lesson, verdict_buttons
 
 Evidence = Callable[[Analysis, str | None, Ints], None]
@@ -89,7 +90,7 @@ def _finding_table(analysis: Analysis, described: pl.DataFrame, key: str) -> int
     shown = described.select(
         "rank",
         who=pl.coalesce("entity", pl.format("record {}", "record")),
-        when="at" if "at" in described else pl.col("start").dt.convert_time_zone(zone).dt.strftime("%d %b %Y %H:%M"),
+        when=when_of(described, zone),
         events="events",
         score="score",
         verdict="verdict",
@@ -156,7 +157,7 @@ def _evidence(analysis: Analysis, findings: Findings, finding: dict[str, Any], e
             st.markdown(f"**Records**{part}")
         for source, records in raw.items():
             st.text(source)
-            table(records, height=min(250, 38 + 35 * records.height))
+            show_records(records)
 
 
 def findings_tab(space: Workspace, analysis: Analysis, evidence: Evidence, preview: Preview | None) -> None:

@@ -131,8 +131,6 @@ def record_tab(analysis: Analysis) -> None:
                 format_func=begins,
                 **bound("stretch", view["part"], lambda new: view.update(part=new, span=None)),
             )
-        if len(names) > 1:
-            st.selectbox("Helicorder of", names, **bound("helicorder", channel, lambda new: view.update(channel=new)))
         width = stop - start
         st.button("Earlier", on_click=zoom, args=(start - width, max(start, width)), disabled=not start)
         st.button(
@@ -153,6 +151,9 @@ def record_tab(analysis: Analysis) -> None:
         on_select=lambda: picked(key),
         selection_mode=("box", "points"),
     )
+    if len(names) > 1:
+        picked_channel = bound("helicorder", channel, lambda new: view.update(channel=new))
+        st.selectbox("Channel shown below", names, width=300, **picked_channel)
     drum = views.helicorder(analysis, part, stretch.channels[names.index(channel)], start, stop)
     reading = "Read it like a page, up to a day at a time. Click a triangle to see that event."
     chart(

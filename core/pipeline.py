@@ -309,7 +309,7 @@ class Analysis:
         if method == "recommended" and events.judge:
             return events.judge(space, self.knn_distance, self.model.reference if self.model else None)
         scores = self.clustering.distances if method == "centroid" else self.knn_distance
-        explain = events.explain_distance or partial(reasons.explain_points, space)
+        explain = events.explain_distance or partial(reasons.explain_points, space, phrases=events.phrases)
         return Verdict(scores, thresholds.suggest_threshold(scores), explain)
 
     @property

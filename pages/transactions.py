@@ -29,7 +29,7 @@ def _settings(recipe: Recipe, columns: list[str]) -> dict[str, dict[str, Any]]:
     unit, dropped, kept = st.columns(3)
     options = list(dict.fromkeys([*columns, *reading.leave_out, *reading.keep]))
     counts_in = unit.selectbox(
-        "A time that only counts is in",
+        "If the time is a number, it counts",
         UNITS,
         UNITS.index(reading.time_unit or ""),
         lambda name: name or "(work it out)",

@@ -7,16 +7,19 @@ import polars as pl
 import streamlit as st
 
 from components import keeping
+from components.finding_parts import show_records, span
 from components.knowledge_view import exports_tab, rules_tab
 from components.sign_in import me
 from components.theme import chart, table, wrapping
 from core.cases import nearby, queue, triage
 from core.cases.database import database
 from core.kinds import KIND_NAMES
+from core.watch import replay
 from core.words import counted
 
 SHOWN = 200
 UNCHANGED = "(unchanged)"
+IS_REPLAYED = pl.col("feed").str.ends_with(replay.NAME).fill_null(False)
 
 
 def _listing(found: pl.DataFrame) -> list[str]:
@@ -36,9 +39,9 @@ def _listing(found: pl.DataFrame) -> list[str]:
         )
     shown = held[1].select(
         Verdict="verdict",
-        Kind="kind",
+        Kind=pl.when(IS_REPLAYED).then(pl.format("{} (simulated)", "kind")).otherwise("kind"),
         Who=pl.coalesce("entity", "source"),
-        When=pl.coalesce(pl.col("time").dt.strftime("%d %b %Y %H:%M"), "place"),
+        When=pl.when("dated").then(span(pl.from_epoch("first"), pl.from_epoch("last"))).otherwise("place"),
         Score=pl.col("score").round_sig_figs(3),
         Assignee="assignee",
         Why="why",
@@ -55,7 +58,7 @@ def _listing(found: pl.DataFrame) -> list[str]:
             "Why",
             600,
             5,
-            When=st.column_config.TextColumn(help="In UTC"),
+            When=st.column_config.TextColumn(help="In UTC", width=125),
             Who=st.column_config.TextColumn(width=150),
         ),
     )
@@ -66,7 +69,7 @@ def _decision(ids: list[str], matching: pl.DataFrame, label: str) -> None:
     def apply() -> None:
         state = st.session_state
         verdict = None if state["new verdict"] == UNCHANGED else state["new verdict"]
-        chosen = matching["id"].to_list() if state["to all"] else ids
+        chosen = matching["id"].to_list() if state.get("to all") else ids
         assignee = {"": None, "-": ""}.get(state["new assignee"].strip(), state["new assignee"].strip())
         triage.decide(database(), chosen, me(), verdict=verdict, assignee=assignee, note=state["new note"].strip())
         state.update(
@@ -79,7 +82,8 @@ def _decision(ids: list[str], matching: pl.DataFrame, label: str) -> None:
         st.selectbox("Verdict", [UNCHANGED, *triage.VERDICTS], key="new verdict", width=160)
         st.text_input("Assignee", key="new assignee", width=160, max_chars=200, help="A dash takes the assignee away.")
         st.text_input("Note", key="new note", max_chars=4000)
-        st.checkbox(f"All {matching.height:,} in the list", key="to all")
+        if matching.height > 1:
+            st.checkbox(f"All {matching.height:,} in the list", key="to all")
         st.form_submit_button(label, on_click=keeping.action(apply), type="primary", key="apply verdict")
 
 
@@ -94,7 +98,9 @@ def _evidence(everything: pl.DataFrame, finding: dict[str, Any]) -> None:
         if analysis_id and st.button("Open its analysis"):
             keeping.open_saved(analysis_id)
         if records:
-            table(pl.DataFrame([{name: str(cell or "") for name, cell in row.items()} for row in json.loads(records)]))
+            show_records(
+                pl.DataFrame([{name: str(cell or "") for name, cell in row.items()} for row in json.loads(records)])
+            )
         around = nearby.around(everything, finding)
         if timeline := nearby.timeline(around):
             chart(
@@ -108,7 +114,21 @@ def _evidence(everything: pl.DataFrame, finding: dict[str, Any]) -> None:
             table(log.select(When=at, Who="author", Changed="field", To="value").reverse())
 
 
+def _linked(everything: pl.DataFrame, linked: pl.DataFrame) -> None:
+    """The one finding that an alert points to."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("**The finding from your link**", width="stretch")
+        st.button("Show the whole queue", on_click=st.query_params.clear)
+    _decision(linked["id"].to_list(), linked, "Apply to the one below")
+    _evidence(everything, linked.row(0, named=True))
+
+
 def _queue_tab(everything: pl.DataFrame) -> None:
+    if wanted := st.query_params.get("finding"):
+        if (linked := everything.filter(id=wanted)).height:
+            _linked(everything, linked)
+            return
+        st.warning("The finding from your link has expired or been deleted.")
     if everything.is_empty():
         st.info("Nothing to triage yet. Analyse some files, and press **Save to the team's store** on their Save tab.")
         return
@@ -126,8 +146,7 @@ def _queue_tab(everything: pl.DataFrame) -> None:
         words = st.text_input("Search", placeholder="A name, a reason or an assignee")
         quieted = st.toggle(f"Allowed or explained ({quiet:,})", key="queue quieted")
     st.session_state["queue filters"] = (kinds, verdicts, words, quieted)
-    found = queue.filtered(everything, kinds, verdicts, words, quieted=quieted)
-    linked = everything.filter(id=st.query_params.get("finding", ""))
+    found = queue.filtered(everything, kinds, verdicts, words, quieted=quieted).sort(IS_REPLAYED, maintain_order=True)
     ids = _listing(found) if found.height else []
     st.caption(
         f"{counted(found.height, 'finding')}, the strongest of each kind first"
@@ -135,7 +154,7 @@ def _queue_tab(everything: pl.DataFrame) -> None:
         + ". Tick some to judge them together; otherwise a verdict goes to the one shown below."
     )
     label = f"Apply to {len(ids)} selected" if ids else "Apply to the one below"
-    ids = ids or [*linked["id"], *found["id"].head(1)][:1]
+    ids = ids or found["id"].head(1).to_list()
     if ids:
         _decision(ids, found, label)
         for finding in everything.filter(id=ids[0]).iter_rows(named=True):

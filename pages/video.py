@@ -57,13 +57,13 @@ def _player(analysis: Analysis, _camera: str | None, rows: Ints) -> None:
             )
 
 
-def _frame(analysis: Analysis, row: int) -> None:
+def _frame(analysis: Analysis, row: int, remark: str = "") -> None:
     try:
         st.image(clips.jpeg(views.picture(analysis, row)), width="stretch")
     except InputError as error:
         st.text(str(error))
     place = views.place_of(analysis, row)
-    st.text(place if len(views.cameras(analysis)) > 1 else place.split()[0])
+    st.text((place if len(views.cameras(analysis)) > 1 else place.split()[0]) + remark)
 
 
 def _camera(analysis: Analysis, suggested: str) -> str:
@@ -106,8 +106,14 @@ def _watch(analysis: Analysis, name: str, moments: list[Ints], values: Floats, t
         slots = [slot for _ in range(0, len(moments), 3) for slot in st.columns(3)]
         for rank, (slot, peak) in enumerate(zip(slots, peaks, strict=False), 1):
             with slot:
-                _frame(analysis, peak)
-                st.button(f"Watch {rank} ({values[peak]:.2f})", on_click=watch, args=(peak,), width="stretch")
+                _frame(analysis, peak, f", score {values[peak]:.2f}")
+                st.button(
+                    f"Watch {rank}",
+                    on_click=watch,
+                    args=(peak,),
+                    type="primary" if peak in playing else "secondary",
+                    width="stretch",
+                )
     if len(names := views.cameras(analysis)) > 1:
         picked = bound(f"camera {name}", camera, lambda new: st.session_state.update({"camera": new, state: row}))
         st.selectbox("Camera", names, **picked)

@@ -1,4 +1,5 @@
 import re
+from urllib.parse import quote
 
 import numpy as np
 import plotly.graph_objects as go
@@ -6,7 +7,8 @@ import pytest
 
 from core import scan
 from core.charts import clusters, scores
-from core.charts.density import PICTURE_HEIGHT, PICTURE_WIDTH, Chart, Dots, flagged_picture
+from core.charts.density import PICTURE_HEIGHT, PICTURE_WIDTH, Canvas, Dots
+from core.charts.style import FLAGGED
 from core.kinds.logs import views
 
 
@@ -50,7 +52,8 @@ def test_many_dots_become_a_picture_that_puts_each_where_it_belongs():
     assert len(dots.x) <= 500
     assert np.bincount(dots.groups, dots.counts).tolist() == np.bincount(groups).tolist()
     assert np.average(dots.y, weights=dots.counts) == pytest.approx(y.mean())
-    _, image = dots.picture(lambda _: "red", Chart.around(x, y))
+    canvas = Canvas.around(x, y)
+    _, (image,) = canvas.picture([dots.layer(lambda _: "red", canvas)])
     across, down = np.array(re.findall(r"M(\d+),(\d+)z", image["source"]), float).T
     np.testing.assert_allclose(
         np.sort(image["x"] + across / PICTURE_WIDTH * image["sizex"]), np.sort(dots.x), atol=0.02
@@ -58,12 +61,12 @@ def test_many_dots_become_a_picture_that_puts_each_where_it_belongs():
     np.testing.assert_allclose(np.sort(image["y"] - down / PICTURE_HEIGHT * image["sizey"]), np.sort(dots.y), atol=0.02)
 
 
-def test_dots_in_a_narrow_band_of_the_chart_keep_clear_of_their_pictures_edge():
-    x, y = np.linspace(0, 24, 500), np.linspace(0, 20, 500)
-    band = (y > 5) & (y < 5.5)
-    _, image = flagged_picture(x[band], y[band], 600, Chart.around(x, y))
-    assert image["y"] > y.max()
-    assert image["y"] - image["sizey"] < y.min()
+def test_flagged_dots_past_the_limit_lie_in_the_maps_one_picture_clear_of_its_edge(company_csv):
+    analysis = scan("logs", company_csv).tuned(flag={"rule": "top", "top": 300}).analysis
+    (image,) = clusters.cluster_map(analysis, *clusters.default_axes(analysis)).layout.images
+    assert quote(FLAGGED) in image.source
+    down = np.array(re.findall(r"M\d+,(\d+)z", image.source), int)
+    assert 20 < down.min() < down.max() < PICTURE_HEIGHT - 20
 
 
 def test_histograms_count_every_event(company_csv):

@@ -161,6 +161,11 @@ def test_guessing_alerts_once_and_again_when_it_succeeds(logins, tmp_path):
             summary = once("logs", logins[0], "--folder", tmp_path / "live", "--alert", receiver.url)
             assert (len(receiver.alerts), summary["findings_total"]) == (alerts, 1)
     assert receiver.alerts[1]["message"].startswith("got in from 192.0.2.1 after 50 failed attempts")
+    page = AppTest.from_string("from pages import triage\ntriage.render()")
+    page.query_params["finding"] = receiver.alerts[1]["message"].rpartition("=")[2]
+    assert page.run(timeout=30).text[0].value.startswith("ann (new): got in")
+    assert "Accepted password for ann" in page.code[0].value
+    assert not page.multiselect
 
 
 def test_history_is_bounded_and_keeps_habits_through_a_flood():

@@ -7,7 +7,7 @@ import polars as pl
 from ..arrays import Floats, Ints
 from ..detect.reasons import describe_cluster
 from ..pipeline import Analysis
-from .density import FEW_DOTS, Chart, Dots, flagged_picture, top_rows
+from .density import FEW_DOTS, Canvas, Dots, flagged_layer, top_rows
 from .style import FLAGGED, FLAGGED_MARKER, GUIDE, ORDINARY, Trace, axis, cluster_colour, figure, text, vertical_line
 
 SCORE_AXIS = "Score"
@@ -73,7 +73,7 @@ def cluster_map(analysis: Analysis, across: str, up: str, height: int = 340, *, 
     """With `pickable`, every dot can be clicked, however many there are."""
     x, y, clustering = coordinates(analysis, across, "x"), coordinates(analysis, up, "y"), analysis.clustering
     key = analysis.key("cluster") + _axis_key(analysis, across) + _axis_key(analysis, up)
-    dots, chart = analysis.derived("map dots", key, lambda: (Dots.of(x, y, clustering.labels), Chart.around(x, y)))
+    dots, canvas = analysis.derived("map dots", key, lambda: (Dots.of(x, y, clustering.labels), Canvas.around(x, y)))
     clusters = np.unique(dots.groups)
     sizes = np.bincount(dots.groups, dots.counts)[clusters]
     centres = {
@@ -91,17 +91,17 @@ def cluster_map(analysis: Analysis, across: str, up: str, height: int = 340, *, 
     # Where most events are flagged, marking them would only hide the clusters.
     marked = analysis.flags.rows if 2 * len(analysis.flags.rows) <= len(x) else analysis.flags.rows[:0]
     rows = top_rows(marked, analysis.verdict.scores)
-    layers = [] if pickable or len(dots.x) <= FEW_DOTS else [dots.picture(cluster_colour, chart)]
+    layers = [] if pickable or len(dots.x) <= FEW_DOTS else [dots.layer(cluster_colour, canvas)]
     traces = [
         {**dots.trace(cluster, f"Cluster {cluster + 1}", cluster_colour(cluster)), "showlegend": False}
         for cluster in (() if layers else clusters)
     ]
     if len(rest := np.setdiff1d(marked, rows, assume_unique=True)):
-        layers.append(flagged_picture(x[rest], y[rest], 600, chart))
-    traces += [unseen for unseen, _ in layers]
-    traces += [{**flagged_trace(analysis, rows, x[rows], y[rows]), "showlegend": True}, centres]
+        layers.append(flagged_layer(x[rest], y[rest], 600, canvas))
+    unseen, images = canvas.picture(layers)
+    traces += [*unseen, {**flagged_trace(analysis, rows, x[rows], y[rows]), "showlegend": True}, centres]
     # Streamlit takes no clicks while dragging selects.
-    layout = {"images": [image for _, image in layers], "dragmode": "pan" if pickable else "select"}
+    layout = {"images": images, "dragmode": "pan" if pickable else "select"}
     layout["clickmode"] = "event+select" if pickable else "event"
     return figure(traces, height, xaxis=axis(across), yaxis=axis(up), **layout)
 

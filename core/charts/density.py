@@ -1,6 +1,6 @@
 """Any number of points as a few thousand dots, each sized by how many it stands for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
@@ -15,7 +15,6 @@ MAX_FLAGGED_DOTS = 60
 FEW_DOTS = 120
 """Up to here each dot is a marker that can be pointed at. More would make the browser lag behind a slider."""
 PICTURE_WIDTH, PICTURE_HEIGHT, PICTURE_MARGIN = 990, 600, 0.05
-Picture = tuple[Trace, dict[str, Any]]
 
 
 def _cells(x: Floats, y: Floats, groups: Ints, side: int) -> Ints:
@@ -28,22 +27,39 @@ def _cells(x: Floats, y: Floats, groups: Ints, side: int) -> Ints:
 
 
 @dataclass(frozen=True)
-class Chart:
-    """What a chart spans. Each picture fills all of it and a margin, or the dots at its own edge would be cut."""
+class Canvas:
+    """One vector image behind a chart, which follows zooming. Of two in the same place, Plotly would draw only one."""
 
-    across: tuple[float, float]
-    up: tuple[float, float]
-    place: Callable[[Any], Any]
-    """Turns values across into what the axis takes."""
+    ends_x: tuple[float, float]
+    ends_y: tuple[float, float]
 
     @classmethod
-    def around(cls, x: Floats, y: Floats, place: Callable[[Any], Any] = np.ndarray.tolist) -> "Chart":
-        def reach(values: Floats) -> tuple[float, float]:
-            low, high = float(values.min()), float(values.max())
-            margin = PICTURE_MARGIN * (high - low) or 1.0
-            return low - margin, high + margin
+    def around(cls, x: Floats, y: Floats) -> "Canvas":
+        return cls((float(x.min()), float(x.max())), (float(y.min()), float(y.max())))
 
-        return cls(reach(x), reach(y), place)
+    @property
+    def frame(self) -> tuple[float, float, float, float]:
+        """Left, top, width and height, with room for the dots at the edge."""
+        (left, right), (bottom, top) = self.ends_x, self.ends_y
+        beside, above = (PICTURE_MARGIN * span or 1.0 for span in (right - left, top - bottom))
+        return left - beside, top + above, right - left + 2 * beside, top - bottom + 2 * above
+
+    def picture(
+        self, layers: Sequence[str], place: Callable[[Any], Any] = np.ndarray.tolist
+    ) -> tuple[list[Trace], list[dict[str, Any]]]:
+        """An unseen trace that makes the axes hold the image, and the image; neither if there are no layers."""
+        if not layers:
+            return [], []
+        svg = (
+            f"<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {PICTURE_WIDTH} {PICTURE_HEIGHT}' "
+            f"preserveAspectRatio='none' stroke-linecap='round'>{''.join(layers)}</svg>"
+        )
+        left, top, width, height = self.frame
+        image = {"source": "data:image/svg+xml," + quote(svg, safe=" ,'=/:"), "sizing": "stretch", "layer": "below"}
+        image |= {"xref": "x", "yref": "y"}
+        ends = {"x": place(np.array(self.ends_x)), "y": self.ends_y, "showlegend": False}
+        unseen = {"type": "scatter", "mode": "markers", "marker": {"size": 16, "opacity": 0}, "hoverinfo": "skip"}
+        return [{**unseen, **ends}], [{**image, "x": place(np.array(left)), "y": top, "sizex": width, "sizey": height}]
 
 
 @dataclass(frozen=True)
@@ -85,10 +101,8 @@ class Dots:
             "hovertemplate": f"{name}: %{{customdata:,}} here<extra></extra>",
         }
 
-    def picture(self, colour_of: Callable[[int], str], chart: Chart, opacity: float = 0.7) -> Picture:
-        """All dots as one vector image that follows zooming, and an unseen trace that makes the axes hold it."""
-        (left, right), (bottom, top), place = chart.across, chart.up, chart.place
-        width, height = right - left, top - bottom
+    def layer(self, colour_of: Callable[[int], str], canvas: Canvas, opacity: float = 0.7) -> str:
+        left, top, width, height = canvas.frame
         across = ((self.x - left) / width * PICTURE_WIDTH).round().astype(int)
         down = ((top - self.y) / height * PICTURE_HEIGHT).round().astype(int)
         looks: dict[tuple[int, int], list[str]] = {}
@@ -100,21 +114,12 @@ class Dots:
             f"d='{''.join(steps)}'/>"
             for (group, size), steps in looks.items()
         )
-        svg = (
-            f"<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {PICTURE_WIDTH} {PICTURE_HEIGHT}' "
-            f"preserveAspectRatio='none' stroke-linecap='round' stroke-opacity='{opacity}'>{paths}</svg>"
-        )
-        image = {"source": "data:image/svg+xml," + quote(svg, safe=" ,'=/:"), "sizing": "stretch", "layer": "below"}
-        image |= {"xref": "x", "yref": "y"}
-        ends = {"x": place(np.array([self.x.min(), self.x.max()])), "y": [self.y.min(), self.y.max()]}
-        unseen = {"type": "scatter", "mode": "markers", "marker": {"size": 16, "opacity": 0}, "hoverinfo": "skip"}
-        frame = {"x": place(np.array(left)), "y": top, "sizex": width, "sizey": height}
-        return {**unseen, **ends, "showlegend": False}, {**image, **frame}
+        return f"<g stroke-opacity='{opacity}'>{paths}</g>"
 
 
-def flagged_picture(x: Floats, y: Floats, limit: int, chart: Chart) -> Picture:
+def flagged_layer(x: Floats, y: Floats, limit: int, canvas: Canvas) -> str:
     """Flagged points too many to draw singly. Opaque, so that clusters' colours do not tint them."""
-    return Dots.of(x, y, np.zeros(len(x), np.int8), limit).picture(lambda _: FLAGGED, chart, opacity=1)
+    return Dots.of(x, y, np.zeros(len(x), np.int8), limit).layer(lambda _: FLAGGED, canvas, opacity=1)
 
 
 def top_rows(rows: Ints, scores: Floats, limit: int = MAX_FLAGGED_DOTS) -> Ints:

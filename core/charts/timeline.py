@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from ..arrays import Floats, Ints, Mask
 from ..pipeline import Analysis
 from .clusters import flagged_trace
-from .density import FEW_DOTS, Chart, Dots, flagged_picture, top_rows
+from .density import FEW_DOTS, Canvas, Dots, flagged_layer, top_rows
 from .style import GUIDE, ORDINARY, axis, dates, figure
 
 
@@ -33,17 +33,18 @@ def timeline(
     def place(values: Floats) -> Any:
         return dates(values) if dated else values.tolist()
 
-    chart = Chart.around(x, y, place)
-    layers = [dots.picture(colours.__getitem__, chart)] if len(dots.x) > FEW_DOTS else []
+    canvas = Canvas.around(x, y)
+    layers = [dots.layer(colours.__getitem__, canvas)] if len(dots.x) > FEW_DOTS else []
     traces = [
         {**dots.trace(group, names[group], colours[group]), "x": place(dots.x[dots.groups == group])}
         for group in (() if layers else np.unique(dots.groups))
     ]
     if len(singly) < len(flagged):
-        layers.append(flagged_picture(x[flagged], y[flagged], 400, chart))
-    traces += [unseen for unseen, _ in layers]
+        layers.append(flagged_layer(x[flagged], y[flagged], 400, canvas))
+    unseen, images = canvas.picture(layers, place)
+    traces += unseen
     traces.append(
         {**flagged_trace(analysis, rows[singly], x[singly], y[singly]), "x": place(x[singly]), "showlegend": True}
     )
     across = axis(titles[0], type="date" if dated else "linear")
-    return figure(traces, 280, xaxis=across, yaxis=axis(titles[1]), images=[image for _, image in layers])
+    return figure(traces, 280, xaxis=across, yaxis=axis(titles[1]), images=images)

@@ -18,20 +18,30 @@ def plain_number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}" if abs(value) >= 0.001 else "0"
 
 
-def explain_points(space: Space, rows: Ints) -> list[str]:
+def explain_points(space: Space, rows: Ints, phrases: Phrases | None = None) -> list[str]:
     """For each row, the features that lie farthest from the usual."""
     features, points, names = space.features, space.standard, space.names
     sample = np.nan_to_num(features[sample_rows(len(features), 4096)])
     ranges = np.quantile(sample, [0.05, 0.95], axis=0).T
     usual = [" to ".join(dict.fromkeys(map(plain_number, ends))) for ends in ranges]
     strength = np.abs(points[rows])
-    reasons = []
+    reasons, worded = [], phrases or {}
+
+    def extreme_value(index: int, value: float) -> str:
+        if names[index] in worded:
+            return worded[names[index]](value)
+        return f"{names[index]} is {plain_number(value)}, usually {usual[index]}"
+
+    def plain_value(index: int, value: float) -> str:
+        return worded[names[index]](value) if names[index] in worded else f"{names[index]} {plain_number(value)}"
+
     for values, sizes, strongest in zip(features[rows], strength, np.argsort(-strength)[:, :3], strict=True):
         extreme = [index for index in strongest if sizes[index] >= STANDS_OUT]
         if extreme:
-            reasons.append("; ".join(f"{names[i]} is {plain_number(values[i])}, usually {usual[i]}" for i in extreme))
+            opening = "far from the usual: " * (names[extreme[0]] in worded)
+            reasons.append(opening + "; ".join(extreme_value(index, values[index]) for index in extreme))
         else:
-            mix = " with ".join(f"{names[i]} {plain_number(values[i])}" for i in strongest[:2])
+            mix = " with ".join(plain_value(index, values[index]) for index in strongest[:2])
             reasons.append(f"no single value is extreme, but few others have {mix}")
     return reasons
 

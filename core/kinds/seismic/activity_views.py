@@ -7,6 +7,7 @@ from ...charts.style import GUIDE, ORDINARY, Trace, axis, cluster_colour, dates,
 from ...pipeline import Analysis
 from ...recipe import Activity
 from .activity import LEVELS, UNKNOWN, level_name
+from .classes import SHORT_FOR
 from .series import JOULES
 from .status import counted_events, survey
 
@@ -44,7 +45,7 @@ def level_chart(days: pl.DataFrame, settings: Activity) -> go.Figure:
         "tickvals": [1, *sorted(settings.cuts)],
         "ticktext": [
             "usual",
-            *(f"{cut:g} x: {name}" for cut, name in zip(sorted(settings.cuts), LEVELS[1:], strict=True)),
+            *(f"\u2003{cut:g} x: {name}" for cut, name in zip(sorted(settings.cuts), LEVELS[1:], strict=True)),
         ],
     }
     return figure(
@@ -72,7 +73,7 @@ def by_class_chart(analysis: Analysis, *, energy: bool) -> go.Figure:
     traces = [
         {
             "type": "bar",
-            "name": text(name),
+            "name": text(f"{name} ({SHORT_FOR[name]})" if name in SHORT_FOR else name),
             "x": own["day"].cast(pl.String).to_list(),
             "y": own["value"].to_numpy(),
             "marker": {"color": cluster_colour(number)},

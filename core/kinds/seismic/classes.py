@@ -1,7 +1,7 @@
 """Merapi's classes of event, and a rough guess at one where there is no model."""
 
 EIGHT = ("AP", "DG", "low frequency", "multiphase", "rockfall", "tremor", "VT-A", "VT-B")
-"""AP is a pyroclastic flow, DG a degassing burst, and VT-A and VT-B deep and shallow volcano-tectonic earthquakes."""
+SHORT_FOR = {"AP": "pyroclastic flow", "DG": "degassing", "VT-A": "deep quake", "VT-B": "shallow quake"}
 FOUR = ("DG", "multiphase", "rockfall", "VT-B")
 UNKNOWN = "unknown"
 

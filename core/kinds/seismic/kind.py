@@ -119,7 +119,7 @@ def _reason(event: dict[str, object]) -> str:
     size = "" if event["magnitude"] is None else f"magnitude {event['magnitude']:.1f}"
     if event["stations"] is None:
         return ", ".join(filter(None, ["listed in the catalogue", size]))
-    match = f"matches {event['template']} ({event['correlation']:.2f})" if event["template"] else ""
+    match = f"matches {event['template']} ({event['correlation']:.0%} alike)" if event["template"] else ""
     seen = f"seen at {event['stations']} station{'s' * (event['stations'] != 1)}"
     found = f"a weak repeat that {match}" if event["by_template_alone"] else ", ".join(filter(None, [seen, match]))
     return f"{found}; {event['duration_s']:.0f} s long, mainly {event['frequency_hz']:.1f} Hz, {size}"

@@ -1,7 +1,8 @@
 """Transactions as the pipeline sees them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from .history import History, amount_scale
 from .judge import PaymentJudge
 from .layout import Layout, other
 from .leaks import fair_order
-from .paper import LOG, paper_features, plain_features
+from .paper import LOG, RARITY, paper_features, plain_features
 from .read import read_transactions
 
 MAX_LEVELS = 16
@@ -74,8 +75,10 @@ def _new_categories(table: pl.DataFrame, layout: Layout, known: pl.DataFrame) ->
     return notes
 
 
-def _log_phrase(name: str) -> Callable[[float], str]:
-    return lambda mean: f"{name.removesuffix(LOG).lower()} about {signs.money(np.expm1(mean))}"
+def _phrase(name: str, value: float) -> str:
+    if name.startswith(RARITY):
+        return f"a {name.removeprefix(RARITY)} with 1 in {np.exp(value):,.0f} of the payments"
+    return f"{name.removesuffix(LOG).lower()} about {signs.money(np.expm1(value))}"
 
 
 def _with_clock(table: pl.DataFrame, timezone: str, facts: Mapping[str, Any]) -> pl.DataFrame:
@@ -143,7 +146,9 @@ def _extract(records: Records, recipe: Recipe, memory: Memory | None, _work: Wor
             ]
         ),
         judge=judge,
-        phrases={name: _log_phrase(name) for name in features.columns if name.endswith(LOG)},
+        phrases={
+            name: partial(_phrase, name) for name in features.columns if name.endswith(LOG) or name.startswith(RARITY)
+        },
         notes=(*ordered.notes, *(_new_categories(table, layout, memory.history) if memory else ())),
         facts={**records.facts, **facts},
         examples=examples,

@@ -5,6 +5,7 @@ import polars as pl
 
 from .layout import Layout, other
 
+RARITY = "Rarity of the "
 LOG = " (log)"
 
 
@@ -31,5 +32,5 @@ def paper_features(table: pl.DataFrame, layout: Layout, known: pl.DataFrame) -> 
         if not table["amount"].has_nulls():
             columns.append(found["level"].alias(f"Usual amount for the {name}{LOG}"))
         if column in layout.roles or table["amount"].has_nulls():
-            columns.append((np.log(known.height) - found["count"].fill_null(1).log()).alias(f"Rarity of the {name}"))
+            columns.append((np.log(known.height) - found["count"].fill_null(1).log()).alias(RARITY + name))
     return pl.DataFrame(columns)
