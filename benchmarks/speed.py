@@ -1,5 +1,6 @@
 """Oddsift beside its peers, in one run: `python -m benchmarks.speed [PART...]`."""
 
+import compileall
 import os
 import sys
 import tempfile
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from .browser import ROOT
 from .report import print_table
 from .speed_browser import sliders, uploads, visitors
 from .speed_chores import chores
@@ -37,6 +39,9 @@ PARTS = {
 }
 
 if __name__ == "__main__":
+    # As installing does for us and has done for the peers. Python may be set not to keep what it compiles.
+    for package in ("core", "components", "pages"):
+        compileall.compile_dir(ROOT / package, quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["ODDSIFT_HOME"] = f"{scratch}/home"
         for part in sys.argv[1:] or PARTS:

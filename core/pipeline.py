@@ -29,6 +29,7 @@ from .masking import key_fingerprint
 from .model import Model
 from .recipe import Recipe
 from .records import Intake, Records
+from .threads import side_by_side
 from .timeline import DAY
 
 Result = TypeVar("Result")
@@ -342,5 +343,9 @@ class Analysis:
 
     def finish(self) -> "Analysis":
         """Runs every stage that a result needs, so that errors and waiting happen now."""
+        recipe = self.recipe
+        if not (self.model or recipe.neighbors.within_cluster or recipe.score.method == "centroid"):
+            _ = self.space  # which both need
+            side_by_side(lambda: self.knn_distance, lambda: self.clustering)
         _ = self.clustering, self.findings
         return self

@@ -14,10 +14,15 @@ NONE = -1
 STEP = 2.0**-20
 
 
+def numbered(values: pl.Series) -> tuple[Ints, pl.Series]:
+    """A small number for each distinct value, and 0 for a missing one; and the value of each number."""
+    distinct = values.drop_nulls().unique(maintain_order=True)
+    numbers = (values.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32) + 1).fill_null(0)
+    return numbers.to_numpy(), pl.concat([distinct.clear(1), distinct])
+
+
 def codes(values: pl.Series) -> Ints:
-    """A small number for each distinct value, and 0 for a missing one."""
-    categories = pl.Enum(values.drop_nulls().unique(maintain_order=True))
-    return (values.cast(categories).to_physical().cast(pl.Int64) + 1).fill_null(0).to_numpy()
+    return numbered(values)[0].astype(np.int64)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from ...records import Records
 from ...timeline import HOUR
 from . import behaviour, paper
 from .columns import ROLES
-from .places import countries, locate
+from .places import countries
 from .read import read_logs
 from .workdays import with_local_time
 
@@ -40,7 +40,7 @@ def _masked(records: Records) -> Records:
 def _read(files: Sequence[InputFile], settings: Reading, memory: Memory | None) -> Records:
     records = read_logs(files, settings, live=bool(memory and memory.live))
     outcome = pl.when("success").then(pl.lit("success")).otherwise(pl.lit("failure"))
-    records = replace(records, table=records.table.with_columns(country=locate(records.table), outcome=outcome))
+    records = replace(records, table=records.table.with_columns(outcome=outcome))
     return _masked(records) if settings.mask_names else records
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from ...arrays import Floats, Ints, Mask, Numbers
-from ...timeline import DAY, HOUR, Timeline, codes, stable_order, totals_by
+from ...threads import side_by_side
+from ...timeline import DAY, HOUR, Timeline, codes, numbered, stable_order, totals_by
 from .places import network_of
 
 
@@ -42,24 +43,29 @@ class Logins:
 
     @classmethod
     def of(cls, table: pl.DataFrame, *, hindsight: bool) -> "Logins":
-        local = table["local"].dt.epoch("s").to_numpy()
-        address = codes(table["source_ip"]).astype(np.int32)
-        addresses = pl.concat(
-            [pl.Series([None], dtype=pl.String), table["source_ip"].drop_nulls().unique(maintain_order=True)]
-        )
+        def whereabouts() -> tuple[Ints, Ints, Ints]:
+            address, addresses = numbered(table["source_ip"])
+            networks = (codes(network_of(addresses, wide=wide)).astype(np.int32)[address] for wide in (False, True))
+            return address, next(networks), next(networks)
+
+        def all_else() -> tuple[Ints, Floats, Ints, tuple[Ints, pl.Series]]:
+            day, second = np.divmod(table["local"].dt.epoch("s").to_numpy(), DAY)
+            return day.astype(np.int32), second / HOUR, numbered(table["account"])[0], numbered(table["country"])
+
+        (address, network, provider), (day, hour, user, (country, countries)) = side_by_side(whereabouts, all_else)
         return cls(
             seconds=table["seconds"].to_numpy(),
-            day=(local // DAY).astype(np.int32),
-            hour=local % DAY / HOUR,
+            day=day,
+            hour=hour,
             day_off=table["day_off"].to_numpy(),
             office_hours=table["office_hours"].to_numpy(),
             success=table["success"].to_numpy(),
-            user=codes(table["account"]).astype(np.int32),
+            user=user,
             address=address,
-            network=codes(network_of(addresses, wide=False)).astype(np.int32)[address],
-            provider=codes(network_of(addresses, wide=True)).astype(np.int32)[address],
-            country=codes(table["country"]).astype(np.int32),
-            country_names=[None, *table["country"].drop_nulls().unique(maintain_order=True)],
+            network=network,
+            provider=provider,
+            country=country,
+            country_names=countries.to_list(),
             hindsight=hindsight,
         )
 

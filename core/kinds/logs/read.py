@@ -20,6 +20,7 @@ from ...tables.load import table_from_bytes
 from ...tables.roles import PREVIEW_ROWS, find_column, mentions, resolve_choices
 from ...tables.text import read_bytes
 from ...tables.times import SECOND
+from ...threads import side_by_side
 from .columns import ROLES
 from .formats import content as known
 from .formats import windows
@@ -27,6 +28,7 @@ from .formats.accounts import with_accounts
 from .formats.documents import JSON_START, first_records, paths_in
 from .formats.plain import read_columns
 from .formats.structured import Read, is_known, read_export
+from .places import locate
 
 COLUMNS = ("source", "record", "time", "entity", "account", "source_ip", "country", "success", "timeless")
 STAND_IN_START = dt.datetime(2000, 1, 3, 12, tzinfo=dt.UTC)
@@ -144,7 +146,7 @@ def _passed_over(file: InputFile, error: InputError) -> Intake:
 
 
 def _joined(events: pl.DataFrame, intakes: list[Intake], columns: Sequence[str]) -> Records:
-    """Drops what was read twice, names the accounts, and gives every event a time."""
+    """Drops what was read twice, names the accounts and countries, and gives every event a time."""
     key, time = pl.col("key"), pl.col("time")
     events = events.filter(key.is_null() | key.is_first_distinct()).with_columns(timeless=time.is_null())
     counts = events.group_by("file").agg(pl.len(), pl.col("timeless").sum()).rows_by_key("file", unique=True)
@@ -153,7 +155,8 @@ def _joined(events: pl.DataFrame, intakes: list[Intake], columns: Sequence[str])
         intakes[at] = intake.keeping(kept, (*intake.notes, _TIMELESS.format(timeless)) if timeless else intake.notes)
     in_order = pl.lit(STAND_IN_START) + pl.duration(microseconds=pl.int_range(pl.len()) * SECOND)
     events = events.with_columns(time.forward_fill().backward_fill().fill_null(in_order))
-    return Records(with_accounts(events).select(columns), intakes)
+    named, countries = side_by_side(lambda: with_accounts(events), lambda: locate(events))
+    return Records(named.with_columns(country=countries).select(columns), intakes)
 
 
 def _check_choices_were_used(chosen: dict[str, str], intakes: Sequence[Intake]) -> None:

@@ -1,5 +1,7 @@
 """Any other table or JSON, read by the roles of its columns."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from ....errors import InputError
@@ -10,6 +12,7 @@ from ....tables import RoleError, Table, guess_roles, require_roles
 from ....tables.outcomes import LOGOUT, OUTCOME, SUCCESS, is_logout, read_outcomes
 from ....tables.roles import PREVIEW_ROWS, find_column, resolve_choices, sample_of
 from ....tables.times import CLOCKS, joined_time, time_grade
+from ....threads import side_by_side
 from ..columns import ACTION, ROLES, canonical_addresses
 from .zones import zoned_times
 
@@ -25,16 +28,11 @@ def read_columns(table: Table, digest: str, settings: Reading, among_others: boo
     if among_others:
         chosen = {role: name for role, name in chosen.items() if not name.strip() or find_column(cells.columns, name)}
     roles = settle_roles(table, chosen)
-    times = zoned_times(joined_time(cells, roles), roles["time"], table, settings)
-    notes = [*table.notes, *times.notes]
     nothing = pl.repeat(None, cells.height, dtype=pl.String, eager=True)
-
-    if "outcome" in roles:
-        outcomes, outcome_notes = read_outcomes(cells[roles["outcome"]])
-        notes += outcome_notes
-    else:
-        outcomes = pl.repeat(SUCCESS, cells.height, dtype=OUTCOME, eager=True)
-        notes.append("No column gives the outcome, so every login counts as a success.")
+    (times, (outcomes, outcome_notes)), addresses = side_by_side(
+        lambda: (zoned_times(joined_time(cells, roles), roles["time"], table, settings), _outcomes(cells, roles)),
+        lambda: canonical_addresses(cells[roles["address"]]) if "address" in roles else nothing,
+    )
     logouts = outcomes.eq_missing(LOGOUT)
     if action := guess_roles(table.source, cells.drop(roles.values()), [ACTION], {}).get(ACTION.name):
         logouts |= is_logout(cells[action])
@@ -46,7 +44,7 @@ def read_columns(table: Table, digest: str, settings: Reading, among_others: boo
         .with_columns(
             record=pl.int_range(1, pl.len() + 1),
             time=times.values,
-            source_ip=canonical_addresses(cells[roles["address"]]) if "address" in roles else nothing,
+            source_ip=addresses,
             country=cells[roles["country"]] if "country" in roles else nothing,
             success=outcomes == SUCCESS,
         )
@@ -84,8 +82,15 @@ def read_columns(table: Table, digest: str, settings: Reading, among_others: boo
         rejected=table.rejected(causes),
         ignored=table.ignored + int((sound & logouts).sum()),
         roles=roles,
-        notes=tuple(notes),
+        notes=(*table.notes, *times.notes, *outcome_notes),
     )
+
+
+def _outcomes(cells: pl.DataFrame, roles: dict[str, str]) -> tuple[pl.Series, Sequence[str]]:
+    if "outcome" in roles:
+        return read_outcomes(cells[roles["outcome"]])
+    successes = pl.repeat(SUCCESS, cells.height, dtype=OUTCOME, eager=True)
+    return successes, ["No column gives the outcome, so every login counts as a success."]
 
 
 def settle_roles(table: Table, chosen: dict[str, str]) -> dict[str, str]:
