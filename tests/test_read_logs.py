@@ -41,8 +41,8 @@ def test_a_clean_table(tmp_path: Path) -> None:
     table = read(tmp_path, HEADER + BODY).table
     assert table.schema["time"] == pl.Datetime("us", "UTC")
     assert table.drop("time", "timeless").rows() == [
-        ("0.csv", 1, "Alice", "alice", "192.0.2.1", "DE", True),
-        ("0.csv", 2, "bob", "bob", "2001:db8::1", "US", False),
+        ("0.csv", 1, "Alice", "alice", "192.0.2.1", "Germany", True),
+        ("0.csv", 2, "bob", "bob", "2001:db8::1", "United States", False),
         ("0.csv", 3, "Alice", "alice", None, None, True),
     ]
 

@@ -29,10 +29,11 @@ def read_columns(table: Table, digest: str, settings: Reading, among_others: boo
         chosen = {role: name for role, name in chosen.items() if not name.strip() or find_column(cells.columns, name)}
     roles = settle_roles(table, chosen)
     nothing = pl.repeat(None, cells.height, dtype=pl.String, eager=True)
-    (times, (outcomes, outcome_notes)), addresses = side_by_side(
-        lambda: (zoned_times(joined_time(cells, roles), roles["time"], table, settings), _outcomes(cells, roles)),
+    read, addresses = side_by_side(
+        lambda: (zoned_times(joined_time(cells, roles), roles["time"], table, settings), *_outcomes(cells, roles)),
         lambda: canonical_addresses(cells[roles["address"]]) if "address" in roles else nothing,
     )
+    times, outcomes, outcome_notes = read
     logouts = outcomes.eq_missing(LOGOUT)
     if action := guess_roles(table.source, cells.drop(roles.values()), [ACTION], {}).get(ACTION.name):
         logouts |= is_logout(cells[action])
