@@ -38,8 +38,17 @@ class Memory:
 
     history: pl.DataFrame
     facts: Mapping[str, Any]
-    live: bool = False
-    """In a feed, an event older than the history is a late one, and not the same data given again."""
+    before_feed: pl.DataFrame | None = None
+    """The model's own history, where a feed has carried `history` on."""
+
+    @property
+    def live(self) -> bool:
+        """In a feed, an event older than the history is a late one, and not the same data given again."""
+        return self.before_feed is not None
+
+    @property
+    def learned_from(self) -> pl.DataFrame:
+        return self.history if self.before_feed is None else self.before_feed
 
 
 class Workshop(Protocol):

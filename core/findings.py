@@ -59,8 +59,12 @@ class Findings:
         peaks = chosen["peak"].to_numpy().astype(np.int64)
         top_events = events.select("source", "record", "subject", "entity", "seconds")[peaks]
         # An event with a name and a time is the same event in any file; another is known only by its place.
+        # Where records are found and not read, another search may give the same place to another event.
+        is_found = "identity" in events
         identities = [
-            (subject, entity, seconds) if subject is not None and seconds is not None else (source, record)
+            (subject, entity, seconds)
+            if subject is not None and seconds is not None
+            else (source, record, *[seconds] * is_found)
             for source, record, subject, entity, seconds in top_events.iter_rows()
         ]
         return chosen.select(

@@ -23,11 +23,11 @@ from core.watch.syslog import SyslogFeed
 pytestmark = [pytest.mark.xdist_group("store"), pytest.mark.usefixtures("empty_home_and_live_folder")]
 
 
-@pytest.mark.parametrize("kind", ["logs", "transactions"])
-def test_a_stream_gives_the_scores_of_a_scan_across_restarts(kind, company, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("kind", "preset"), [("logs", None), ("transactions", None), ("transactions", "paper")])
+def test_a_stream_gives_the_scores_of_a_scan_across_restarts(kind, preset, company, tmp_path, monkeypatch):
     table = company.drop("incident", "lookalike") if kind == "logs" else simulate_payments(9000, seed=3)
     table[:5000].write_csv(tmp_path / "past.csv")
-    model, content, seen = train(kind, tmp_path / "past.csv"), table[5000:].write_csv().encode(), []
+    model, content, seen = train(kind, tmp_path / "past.csv", preset), table[5000:].write_csv().encode(), []
     score = loop.score
     monkeypatch.setattr(loop, "score", lambda *arguments: seen.append(score(*arguments)) or seen[-1])
     for end in [*sorted(random.Random(0).sample(range(len(content)), 6)), len(content)]:

@@ -4,6 +4,7 @@ import io
 import json
 import os
 
+import numpy as np
 import polars as pl
 import pytest
 from test_cli import run
@@ -13,7 +14,7 @@ from core import scan, train
 from core.cases import queue, schema
 from core.cases.database import database
 from core.kinds.transactions.simulate import simulate_payments
-from core.watch import folder, history
+from core.watch import history, marks, whole_files
 
 pytestmark = [pytest.mark.xdist_group("store"), pytest.mark.usefixtures("empty_home_and_live_folder")]
 KINDS = pytest.mark.parametrize("kind", ["logs", "transactions"])
@@ -34,7 +35,7 @@ def trained(company, tmp_path_factory):
 
 @pytest.fixture
 def live(tmp_path, monkeypatch):
-    monkeypatch.setattr(folder, "STILL_SECONDS", 0)
+    monkeypatch.setattr(whole_files, "STILL_SECONDS", 0)
     return tmp_path / "live"
 
 
@@ -109,6 +110,38 @@ def test_a_file_that_is_saved_again(form, newest_first, trained, live):
     for rows, total in ((later[:200], 200), (later[:300], 300), (later[100:450], 450), (later[450:500], 500)):
         SAVERS[form](rows.reverse() if newest_first else rows, live / "export")
         assert once("logs", model, "--folder", live)["events_total"] == total
+
+
+@pytest.mark.parametrize("form", ["parquet", "json"])
+def test_a_file_that_is_moved_aside_for_the_next(form, trained, live):
+    model, _, later = trained["logs"]
+    for day in range(3):
+        SAVERS[form](later[100 * day : 100 * day + 100], live / "export")
+        once("logs", model, "--folder", live)
+        (live / "export").rename(live / f"done {day}")
+    assert once("logs", model, "--folder", live)["events_total"] == 300
+
+
+@pytest.mark.parametrize("form", SAVERS)
+@pytest.mark.parametrize("day", [None, "2026-03-02"])
+def test_a_table_whose_rows_span_no_time_is_saved_again_or_replaced(form, day, live, tmp_path):
+    rows = pl.DataFrame(np.random.default_rng(0).normal(size=(1000, 3)).round(3), ["a", "b", "c"])
+    rows = rows.with_columns(date=pl.lit(day), amount=(pl.col("a") * 50).round(2)) if day else rows
+    rows[:400].write_csv(tmp_path / "past.csv")
+    train("transactions", tmp_path / "past.csv").save(tmp_path / "model")
+    for saved, total in ((rows[400:600], 200), (rows[400:700], 300), (rows[700:850], 450), (rows[850:], 600)):
+        SAVERS[form](saved.reverse(), live / "export")
+        assert once("transactions", tmp_path / "model", "--folder", live)["events_total"] == total
+
+
+def test_a_file_that_stays_is_remembered_however_many_come_and_go(trained, live, monkeypatch):
+    monkeypatch.setattr(marks, "REMEMBERED_GONE", 0)
+    model, _, later = trained["logs"]
+    later[:50].write_csv(live / "stays.csv")
+    for number in range(1, 7):
+        later[50 * number : 50 * number + 50].write_csv(live / f"{number}.csv")
+        assert once("logs", model, "--folder", live)["events_total"] == 50 * number + 50
+        (live / f"{number}.csv").unlink()
 
 
 def dated(*days):

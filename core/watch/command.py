@@ -17,7 +17,7 @@ from .loop import Settings, Watcher
 FEED_KINDS = {"folder": None, "syslog": "logs", "camera": "video", "seedlink": "seismic"}
 
 
-def _feed(kind: str, options: dict[str, Any]) -> Feed:
+def _feed(kind: str, recipe: Recipe, options: dict[str, Any]) -> Feed:
     given = [name for name in FEED_KINDS if options[name] is not None]
     if len(given) != 1:
         raise InputError("Give one feed: --folder, --syslog, --camera or --seedlink.")
@@ -38,7 +38,7 @@ def _feed(kind: str, options: dict[str, Any]) -> Feed:
         return SeedLinkFeed(address)
     from .folder import FolderFeed
 
-    return FolderFeed(address, kind)
+    return FolderFeed(address, kind, reading=recipe.reading)
 
 
 def watch(kind: str, model: Model, recipe: Recipe, options: dict[str, Any]) -> dict[str, Any]:
@@ -46,7 +46,7 @@ def watch(kind: str, model: Model, recipe: Recipe, options: dict[str, Any]) -> d
         recipe = recipe.changed(reading={"year": None})
     limits = Limits(options["keep_days"], options["max_history"])
     settings = Settings(options["alert"], options["alerts_a_minute"], options["silence"], limits)
-    watcher = Watcher(database(), load_kind(kind), model, recipe, _feed(kind, options), settings)
+    watcher = Watcher(database(), load_kind(kind), model, recipe, _feed(kind, recipe, options), settings)
     if options["once"]:
         watcher.catch_up()
         watcher.feed.raise_if_stuck()

@@ -1,5 +1,6 @@
 """What every feed gives the loop."""
 
+import math
 import re
 import threading
 from collections import Counter
@@ -34,8 +35,8 @@ class Batch:
     """Of a log that is read by line."""
     starts_at: float | None = None
     """For a piece of live footage, in seconds since 1970."""
-    settled_until: float | None = None
-    """Later events may be cut short, and wait for the next batch."""
+    onsets_within: tuple[float, float] = (-math.inf, math.inf)
+    """Of waveforms: events outside may be cut short or lack a station, and belong to another batch."""
 
     def window_for(self, intake: Intake) -> Window | None:
         """None where the lines turned out to be a table, or not to be a record each."""

@@ -1,49 +1,40 @@
 """A folder of new and growing files. A file is known by its content, so renaming, copying and truncating do no harm."""
 
 import glob
-import hashlib
 import time
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..errors import AmbiguousError, InputError
-from ..files import InputFile
+from ..recipe import Reading
 from ..records import Intake
 from . import window
 from .feed import Batch, Feed, Position
+from .marks import Mark, Stamp, name_in, replaced, short_hash
 from .pieces import NOT_BY_LINE, before, header_in, opened, whole_records
-
-Mark = dict[str, Any]
-"""How much of one file has been taken: `offset`, hashes of its `head` and `tail`, and how to read the rest."""
+from .whole_files import WholeFiles
 
 BATCH_BYTES = 8 << 20
 HEAD_BYTES, TAIL_BYTES = 4096, 256
-STILL_SECONDS = 1.0
 FINISHED_SECONDS = 60
 """A last line with no line feed is whole once the file has been left alone this long."""
-COMPANION_SECONDS = 600
-REMEMBERED_GONE = 1000
-
-
-def _hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:20]
 
 
 def _marks_of(head: bytes, position: Position) -> list[Mark]:
     marks = position.get("files", [])
-    return [mark for mark in marks if "offset" in mark and mark["head"] == _hash(head[: mark["offset"]])]
+    return [mark for mark in marks if "offset" in mark and mark["head"] == short_hash(head[: mark["offset"]])]
 
 
 class _Piece(NamedTuple):
     """A file's new lines, and all that is needed to score them and move on, even if the file is then gone."""
 
     path: Path
-    stamp: tuple[int, ...]
+    stamp: Stamp
     mark: Mark
     head: bytes
     tail: bytes
@@ -52,7 +43,7 @@ class _Piece(NamedTuple):
 
     def moved(self, size: int) -> Mark:
         offset, tail = self.mark["offset"] + size, (self.tail + self.lines[:size])[-TAIL_BYTES:]
-        return {**self.mark, "offset": offset, "head": _hash(self.head[:offset]), "tail": _hash(tail)}
+        return {**self.mark, "offset": offset, "head": short_hash(self.head[:offset]), "tail": short_hash(tail)}
 
     def after(self, size: int, mark: Mark) -> "_Piece":
         taken = self.lines[:size]
@@ -71,23 +62,26 @@ class _Piece(NamedTuple):
 class FolderFeed(Feed):
     pause_seconds = 0.0
 
-    def __init__(self, folder: str, kind: str, name: str | None = None) -> None:
+    def __init__(self, folder: str, kind: str, name: str | None = None, reading: Reading | None = None) -> None:
         self._folder, self._kind = Path(folder).resolve(), kind
         if not self._folder.is_dir():
             raise InputError(f"{folder}: there is no such folder. Make it, or check the path.")
         super().__init__(name or f"folder {self._folder}")
-        self._caught_up: dict[Path, tuple[int, ...]] = {}
+        self._caught_up: dict[Path, Stamp] = {}
         self._problems: dict[Path, InputError] = {}
         self._unfinished: set[Path] = set()
-        self._offered: list[tuple[Path, tuple[int, ...]]] = []
+        self._offered: list[tuple[Path, Stamp]] = []
         self._arrivals: dict[Path, window.Arrivals] = defaultdict(window.Arrivals)
         self._held: dict[Path, _Piece] = {}
+        self._name = partial(name_in, self._folder)
+        self._stamps: dict[Path, Stamp] = {}
+        self._whole = WholeFiles(self._folder, kind, reading or Reading())
         self._piece: _Piece
 
     @property
     def notes(self) -> list[str]:
         waiting = "{}: the last line has no line end. It is taken once it has, or after a minute without a change."
-        unfinished = (waiting.format(path.relative_to(self._folder).as_posix()) for path in sorted(self._unfinished))
+        unfinished = (waiting.format(self._name(path)) for path in sorted(self._unfinished))
         return [*map(str, self._problems.values()), *unfinished]
 
     def raise_if_stuck(self) -> None:
@@ -95,9 +89,9 @@ class FolderFeed(Feed):
             if isinstance(error, AmbiguousError):
                 raise InputError(f"{error} Its new rows wait, and all else has been taken.")
 
-    def _changed(self) -> Iterator[tuple[Path, tuple[int, ...]]]:
+    def _changed(self) -> Iterator[tuple[Path, Stamp]]:
         """Oldest first, so that a rotated file's end is taken before its successor's start."""
-        stamps = {}
+        stamps = self._stamps = {}
         for path in self._folder.rglob("[!.]*"):
             with suppress(OSError):
                 if path.is_file() and (status := path.stat()).st_size and path.suffix not in (".part", ".tmp"):
@@ -131,16 +125,19 @@ class FolderFeed(Feed):
                 return batch
         return None
 
-    def _take(self, path: Path, stamp: tuple[int, ...], position: Position) -> Batch | None:
+    def _take(self, path: Path, stamp: Stamp, position: Position) -> Batch | None:
         with opened(path) as stream:
             head = stream.read(HEAD_BYTES)
             if self._kind in ("video", "seismic") or NOT_BY_LINE.match(head):
-                name = path.relative_to(self._folder).as_posix()
-                return self._whole(path, stamp, _hash(head[:512] + name.encode() * (self._kind != "video")), position)
-            mark: Mark = {"offset": 0, "header": "", "version": _hash(head + repr(stamp).encode())}
+                if (progress := self._whole.progress(path, stamp, position)).is_known:
+                    self._caught_up[path] = stamp
+                    return None
+                return self._whole.batch(path, self._stamps, progress, position)
+            version = short_hash(head + repr(stamp).encode())
+            mark: Mark = {"offset": 0, "header": "", "name": self._name(path), "version": version}
             for candidate in sorted(_marks_of(head, position), key=lambda mark: mark["offset"]):
                 tail = before(stream, candidate["offset"], TAIL_BYTES)
-                if _hash(tail) == candidate["tail"]:
+                if short_hash(tail) == candidate["tail"]:
                     mark = candidate
                 elif len(tail) < TAIL_BYTES <= len(head) - TAIL_BYTES and candidate["offset"] >= HEAD_BYTES:
                     self._caught_up[path] = stamp  # an earlier, shorter copy of what has been taken
@@ -183,41 +180,15 @@ class FolderFeed(Feed):
         return b""
 
     def _batch(self, piece: _Piece, ripe: int, position: Position) -> Batch:
-        self._piece, mark, name = piece, piece.mark, piece.path.relative_to(self._folder).as_posix()
+        self._piece, mark, name = piece, piece.mark, self._name(piece.path)
         return Batch(
             [self.chunk(name, piece.context + piece.lines, is_line_log=mark.get("by_line") == "line")],
-            self._with(position, mark, piece.moved(len(piece.lines))),
+            replaced(position, [mark], [piece.moved(len(piece.lines))], set(map(self._name, self._stamps))),
             Counter(lines=piece.lines.count(b"\n")),
             {name: mark[name] for name in ("columns", "date_order") if name in mark},
             version=mark.get("version", ""),
             window=window.Window(piece.context, piece.lines, ripe),
         )
-
-    def _with(self, position: Position, old: Mark, new: Mark) -> Position:
-        kept = [mark for mark in position.get("files", []) if mark != old]
-        return {**position, "files": [*kept[-len(self._caught_up) - REMEMBERED_GONE - 1 :], new]}
-
-    def _whole(self, path: Path, stamp: tuple[int, ...], key: str, position: Position) -> Batch | None:
-        """A file that cannot be read from the middle is read again, and what was taken before is passed over."""
-        mark: Mark = next((mark for mark in position.get("files", []) if mark.get("key") == key), {"records": 0})
-        if mark.get("size") == stamp[1]:
-            self._caught_up[path] = stamp
-            return None
-        time.sleep(max(0.0, min(STILL_SECONDS, STILL_SECONDS - (time.time() - stamp[0] / 1e9))))
-        growing = path.stat().st_size != stamp[1]
-        if growing and self._kind != "seismic":
-            return None
-        paths = [path]
-        if self._kind == "seismic":  # other stations' files of the same time confirm its events
-            others = (other for other in self._folder.rglob("[!.]*") if other.is_file() and other != path)
-            paths += [other for other in others if abs(other.stat().st_mtime - stamp[0] / 1e9) < COMPANION_SECONDS][:50]
-        files = [
-            replace(InputFile.at(one, one.relative_to(self._folder).as_posix()), among_others=one != path)
-            for one in paths
-        ]
-        moved = {"key": key, "size": stamp[1], "records": mark["records"]}
-        done = mark["records"] * (self._kind != "seismic")
-        return Batch(files, self._with(position, mark, moved), records_done=done, version=f"{key} {stamp[1]}")
 
     def scored(self, batch: Batch, intake: Intake, last_record: int) -> Position:
         *others, mark = batch.position["files"]

@@ -1,9 +1,12 @@
 """The events that a feed has seen, carried from batch to batch and kept in the store."""
 
 import io
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
+import polars.selectors as cs
 import sqlalchemy as sa
 
 from ..cases import schema
@@ -11,7 +14,9 @@ from ..cases.database import Database, put
 from ..timeline import DAY
 
 MAX_PARTS = 200
-ORIGIN = pl.Schema({"key": pl.UInt64, "file": pl.String, "version": pl.String, "inherited": pl.Boolean})
+ORIGIN = pl.Schema(
+    {"key": pl.UInt64, "checksum": pl.Float64, "file": pl.String, "version": pl.String, "inherited": pl.Boolean}
+)
 """Kept beside the kind's own columns: where each event was met, or that it came with the model."""
 SAME_EVENT = ("seconds", "time", "account", "source_ip", "success", "amount", "merchant")
 
@@ -37,12 +42,20 @@ def late(new: pl.DataFrame, history: pl.DataFrame) -> int:
     return 0 if seen is None or new.is_empty() else new.filter(moments(new) < seen).height
 
 
-def twins(rows: pl.DataFrame, others: pl.DataFrame) -> pl.Series:
-    """Whether each row has its like, at the same time, among the others. Each of those stands for only one row."""
+def with_checksum(rows: pl.DataFrame) -> pl.DataFrame:
+    """It stands for the numbers that a history does not keep. Unlike a hash, it outlasts an upgrade of Polars."""
+    numbers = rows.select(cs.float()).columns
+    terms = (pl.col(name) * math.sqrt(place) for place, name in enumerate(numbers, 2))
+    return rows.with_columns(checksum=sum((term.fill_null(0) for term in terms), pl.lit(0.0)))
+
+
+def twins(rows: pl.DataFrame, others: pl.DataFrame, columns: Sequence[str] = SAME_EVENT) -> pl.Series:
+    """Whether each row has its like among the others. Each of those stands for only one row."""
     first, last = rows.select(first=moments(rows).min(), last=moments(rows).max()).row(0)
-    if first is None or (others := others.filter(moments(others).is_between(first, last))).is_empty():
+    others = others if first is None else others.filter(moments(others).is_between(first, last))
+    if others.is_empty():
         return pl.repeat(False, rows.height, eager=True)
-    alike = [name for name in SAME_EVENT if name in others]
+    alike = [name for name in columns if name in rows and name in others]
     numbered = rows.select(alike).with_columns(nth=pl.int_range(pl.len()).over(alike))
     paired = numbered.join(others.group_by(alike).len(), alike, "left", nulls_equal=True, maintain_order="left")
     return (paired["nth"] < paired["len"]).fill_null(False)
@@ -51,14 +64,14 @@ def twins(rows: pl.DataFrame, others: pl.DataFrame) -> pl.Series:
 def awaiting(history: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     """Without the model's own copies of the new events, as when a folder is watched that it was trained on."""
     inherited = history["inherited"].arg_true()
-    if new.is_empty() or inherited.is_empty() or not (met := twins(history[inherited], new)).any():
+    if newest(new) is None or inherited.is_empty() or not (met := twins(history[inherited], new)).any():
         return history
     return history.filter(pl.repeat(True, history.height, eager=True).scatter(inherited.filter(met), False))
 
 
 def of_batch(rows: pl.DataFrame, history: pl.DataFrame, file: str, version: str | None) -> pl.DataFrame:
     """Records as the history keeps them."""
-    rows = rows.with_columns(file=pl.lit(file), version=pl.lit(version, pl.String), inherited=False)
+    rows = with_checksum(rows).with_columns(file=pl.lit(file), version=pl.lit(version, pl.String), inherited=False)
     if version is None:  # a stream has no other file to repeat, and keys would only fill the store
         rows = rows.with_columns(key=pl.lit(None, pl.UInt64))
     return rows.select(history.columns).sort(moments(rows), maintain_order=True)

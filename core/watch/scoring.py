@@ -101,12 +101,13 @@ def _fresh(analysis: Analysis, batch: Batch) -> tuple[Ints, list[int]]:
     unseen = np.searchsorted(known, seconds - SAME_ONSET_SECONDS) == np.searchsorted(
         known, seconds + SAME_ONSET_SECONDS, "right"
     )
-    rows = np.flatnonzero(unseen & (seconds <= (batch.settled_until or np.inf)))
+    first, last = batch.onsets_within
+    rows = np.flatnonzero(unseen & (seconds >= first) & (seconds <= last))
     return rows, [*taken, *seconds[rows].tolist()][-REMEMBERED_ONSETS:]
 
 
 def score(kind: Kind, model: Model, recipe: Recipe, past: pl.DataFrame, context: Context, batch: Batch) -> Scored:
-    live = replace(model, memory=replace(model.memory, history=past.drop(history.ORIGIN), live=True))
+    live = replace(model, memory=Memory(past.drop(history.ORIGIN), model.memory.facts, model.memory.history))
     reading = {
         "columns": {**batch.reading.get("columns", {}), **recipe.reading.columns},
         "date_order": recipe.reading.date_order or batch.reading.get("date_order"),

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import math
 import re
 import threading
 import time
@@ -74,4 +75,5 @@ class SeedLinkFeed(Feed):
             end = max(trace.stats.endtime for trace in self._traces)
             self._traces.trim(end - KEPT_SECONDS)
         moved = {**position, "until": end.timestamp}
-        return Batch([self.chunk(self.name, buffer.getvalue())], moved, settled_until=end.timestamp - SETTLE_SECONDS)
+        settled = (-math.inf, end.timestamp - SETTLE_SECONDS)
+        return Batch([self.chunk(self.name, buffer.getvalue())], moved, onsets_within=settled)

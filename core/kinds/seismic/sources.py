@@ -24,6 +24,7 @@ from ...tables.roles import mentions, sample_of
 from ...tables.times import DATES, joined_time, time_grade
 from .activity import LEVELS
 from .damage import Piece, piece_of
+from .signals import RATE
 
 # Never ObsPy's own guess: that would also try to unpickle the file.
 FORMATS = ("MSEED", "SAC", "GSE2", "SEISAN", "SLIST", "TSPAIR", "SACXY", "GSE1", "SH_ASC")
@@ -289,6 +290,12 @@ def read_source(file: InputFile, settings: Reading) -> Source:
     if b"\0\0\0" in content[:4096]:
         raise InputError(f"{file.name}: this is not miniSEED, SAC, GSE2, SEISAN or text. Export it as miniSEED.")
     return _tabular(file, settings)
+
+
+def span_of(file: InputFile, settings: Reading) -> tuple[float, float] | None:
+    """When its waveforms begin and end, in seconds since 1970; None if it is readable, but holds none."""
+    pieces = read_source(file, settings).pieces
+    return (min(one.start for one in pieces) / RATE, max(one.stop for one in pieces) / RATE) if pieces else None
 
 
 def looks_like_seismic(file: InputFile) -> bool:

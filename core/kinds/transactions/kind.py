@@ -104,7 +104,7 @@ def _extract(records: Records, recipe: Recipe, memory: Memory | None, _work: Wor
     )
     method, judge = recipe.extraction.method, None
     if method == "paper":
-        features = paper_features(table, layout, memory.history if memory else table)
+        features = paper_features(table, layout, memory.learned_from if memory else table)
     elif method == "plain":
         features = plain_features(table, layout)
     else:
