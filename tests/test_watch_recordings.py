@@ -6,13 +6,14 @@ import av
 import numpy as np
 import pytest
 from test_seismic import ONSETS, quakes, saved
-from watch_runs import once
+from watch_runs import once, watcher_of
 
-from core import scan, train
+from core import Model, scan, train
 from core.cases import queue
 from core.cases.database import database
 from core.kinds.video import simulate
 from core.watch import whole_files
+from core.watch.folder import FolderFeed
 
 pytestmark = [pytest.mark.xdist_group("store"), pytest.mark.usefixtures("empty_home_and_live_folder")]
 
@@ -66,6 +67,25 @@ def test_stations_confirm_each_other_whenever_their_files_were_written(seismic_m
     summary = once("seismic", seismic_model, "--folder", live)
     assert (summary["events_total"], len(summary["notes"])) == (len(ONSETS), 1)
     assert queue.current(database())["reason"].str.starts_with("seen at 2 stations").all()
+
+
+def test_a_station_that_lags_is_waited_for_until_it_falls_still(seismic_model, live):
+    one, two = quakes(), quakes()
+    two.stats.station = "TWO"
+    feed = FolderFeed(str(live), "seismic")
+    watcher, feed.patient = watcher_of(Model.load(seismic_model), feed, "seismic"), True
+
+    def total_after(trace, last):
+        saved([part(trace, 0, last)], live / trace.stats.station)
+        while watcher.step():
+            pass
+        return watcher.summary["events_total"]
+
+    steps = ((two, 90), (one, 300), (two, 300), (one, 600), (two, 480))
+    assert [total_after(*step) for step in steps] == [0, 0, 2, 2, 3]
+    assert queue.current(database())["reason"].str.starts_with("seen at 2 stations").all()
+    os.utime(live / "TWO", (0, 0))
+    assert total_after(one, 600) == 4
 
 
 def test_fragmented_clips_that_start_alike_are_each_taken_once_while_they_grow(live, tmp_path):

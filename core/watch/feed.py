@@ -61,6 +61,8 @@ class Feed:
         self.trouble: str | None = None
         self.holding = False
         """Whether lines are waiting for the rest of their login."""
+        self.patient = False
+        """Whether there will be another chance to take what waits."""
         self.stopping = threading.Event()
         self._scratch = TemporaryDirectory(prefix="oddsift-")
 

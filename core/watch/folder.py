@@ -132,6 +132,8 @@ class FolderFeed(Feed):
                 if (progress := self._whole.progress(path, stamp, position)).is_known:
                     self._caught_up[path] = stamp
                     return None
+                if self.patient and self._whole.is_ahead(path, self._stamps):
+                    return None
                 return self._whole.batch(path, self._stamps, progress, position)
             version = short_hash(head + repr(stamp).encode())
             mark: Mark = {"offset": 0, "header": "", "name": self._name(path), "version": version}

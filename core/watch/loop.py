@@ -189,6 +189,7 @@ class Watcher:
         self.feed.stopping.set()
 
     def run(self) -> None:
+        self.feed.patient = True
         self.feed.start(self._position)
         self._alerter.keep_sending(self.feed.stopping)
         while not self.feed.stopping.is_set():

@@ -23,6 +23,9 @@ BACKGROUND_SECONDS = 600
 """How much of the waveforms before and after a file the detector needs."""
 EDGE_SECONDS = 60
 """An event this close to the end of one file may show only once the next has come."""
+SAME_END_SECONDS = 2
+LAGGING_SECONDS = 60
+"""How long a station's file may stand still, and yet be waited for."""
 MOST_COMPANIONS = 150
 
 
@@ -105,6 +108,17 @@ class WholeFiles:
                 self._spans[path, stamp] = span_of(InputFile(self._name(path), path, ""), self._reading)
         return {path: span for (path, _), span in self._spans.items()}
 
+    def is_ahead(self, path: Path, stamps: Mapping[Path, Stamp]) -> bool:
+        """Whether another station's file is being written and has got less far. That one's batches search both."""
+        spans = self._spans_of(stamps) if self._kind == "seismic" else {}
+        own = spans.get(path)
+        return own is not None and any(
+            span
+            and own[0] + EDGE_SECONDS < span[1] < own[1] - SAME_END_SECONDS
+            and abs(time.time() - stamps[other][0] / 1e9) < LAGGING_SECONDS
+            for other, span in spans.items()
+        )
+
     def _waveforms(self, path: Path, stamps: Mapping[Path, Stamp], progress: Progress, position: Position) -> Batch:
         """With the other stations' files of that time, which confirm its events, and those just before and after."""
         spans = self._spans_of(stamps)
@@ -119,7 +133,7 @@ class WholeFiles:
             for other, (begins, ends) in sorted(timed.items(), key=lambda item: abs(item[1][0] - first))
             if other != path and begins < last + BACKGROUND_SECONDS and ends > first - BACKGROUND_SECONDS
         ][:MOST_COMPANIONS]
-        within = (first - EDGE_SECONDS, last + EDGE_SECONDS)
+        within = (first - EDGE_SECONDS, last + SAME_END_SECONDS)
         covered = {path: progress} | {
             other: self.progress(other, stamps[other], position)
             for other in near
