@@ -134,6 +134,15 @@ def test_a_table_whose_rows_span_no_time_is_saved_again_or_replaced(form, day, l
         assert once("transactions", tmp_path / "model", "--folder", live)["events_total"] == total
 
 
+def test_unreadable_rows_of_a_file_that_is_read_whole_count_once(trained, live):
+    model, _, later = trained["logs"]
+    rows = later[:300].with_columns(user=pl.when(pl.int_range(300) % 100 > 0).then("user"))
+    for saved, counts in ((rows[:100], (99, 1)), (rows[:200], (198, 2)), (rows[200:], (297, 3))):
+        save_json(saved, live / "export")
+        summary = once("logs", model, "--folder", live)
+        assert (summary["events_total"], summary["malformed"]) == counts
+
+
 def test_a_file_that_stays_is_remembered_however_many_come_and_go(trained, live, monkeypatch):
     monkeypatch.setattr(marks, "REMEMBERED_GONE", 0)
     model, _, later = trained["logs"]

@@ -29,6 +29,8 @@ class Batch:
     reading: Mapping[str, Any] = field(default_factory=dict)
     records_done: int = 0
     """Of a file that must be read whole: how many of its records an earlier batch took."""
+    passed_over: Mapping[str, int] = field(default_factory=dict)
+    """Of such a file: how many were malformed or ignored then."""
     version: str | None = None
     """Of a file: the same while it grows, and another once it is written anew."""
     window: Window | None = None

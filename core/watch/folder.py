@@ -119,7 +119,7 @@ class FolderFeed(Feed):
             self._offered = [(path, stamp)]
             try:
                 batch = self._take(path, stamp, position)
-            except (OSError, EOFError, zlib.error):  # gone, or half written
+            except (OSError, EOFError, zlib.error, InputError):  # gone, or half written
                 batch = None
             if batch:
                 return batch
@@ -195,7 +195,8 @@ class FolderFeed(Feed):
     def scored(self, batch: Batch, intake: Intake, last_record: int) -> Position:
         *others, mark = batch.position["files"]
         if "key" in mark:
-            mark = {**mark, "records": max(mark["records"], last_record)}
+            passed_over = {"malformed": intake.rejected.height, "ignored": intake.ignored}
+            mark = {**mark, "records": max(mark["records"], last_record), "passed_over": passed_over}
         elif lines := batch.window_for(intake):
             size = len(lines.taken(intake))
             mark = {**self._piece.moved(size), "by_line": intake.raw.columns[0]}

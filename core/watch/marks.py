@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,14 @@ from .feed import Position
 
 Mark = dict[str, Any]
 """Besides its `name`, a file read by line has `offset`, hashes of its `head` and `tail`, and how to read the rest.
-One read whole has `key`, `size`, `print` and how many `records` were taken."""
+One read whole has `key`, `size`, `print` and how many `records` were taken and `passed_over`."""
 Stamp = tuple[int, ...]
 """A file's time of change in nanoseconds, its size and its inode."""
 
 REMEMBERED_GONE = 1000
 
 
+@lru_cache(maxsize=1 << 16)
 def name_in(folder: Path, path: Path) -> str:
     return path.relative_to(folder).as_posix()
 

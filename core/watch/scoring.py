@@ -58,9 +58,12 @@ def _passed_over(found: Records, batch: Batch) -> Counter[str]:
         records = window.records(intake)
         malformed = int(intake.rejected["line"].is_between(records.start, records.stop - 1).sum())
         return Counter(malformed=malformed, ignored=len(records) - malformed - found.table["record"].n_unique())
-    if batch.records_done or intake.source != batch.files[0].name:
-        return Counter()  # counted when the file was first read
-    return Counter(malformed=intake.rejected.height, ignored=intake.ignored + intake.duplicates)
+    if intake.source != batch.files[0].name:
+        return Counter()
+    counts = Counter(malformed=intake.rejected.height, ignored=intake.ignored)
+    if batch.records_done and intake.duplicates:  # it has grown, and the rest was counted before
+        return counts - Counter(batch.passed_over)
+    return counts + Counter(ignored=intake.duplicates)
 
 
 def _for_batch(kind: Kind, batch: Batch, past: pl.DataFrame, models_year: int | None) -> Kind:

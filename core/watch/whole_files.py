@@ -95,6 +95,7 @@ class WholeFiles:
             [InputFile.at(path, self._name(path))],
             self._moved(position, [progress.before], [progress.after], stamps),
             records_done=progress.after["records"],
+            passed_over=progress.before.get("passed_over", {}),
             version=progress.after["print"],
         )
 
