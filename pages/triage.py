@@ -132,7 +132,7 @@ def _queue_tab(everything: pl.DataFrame) -> None:
     if everything.is_empty():
         st.info("Nothing to triage yet. Analyse some files, and press **Save to the team's store** on their Save tab.")
         return
-    quiet = everything.filter(pl.col("rule").is_not_null() | pl.col("ticket").is_not_null()).height
+    quiet = everything.filter(queue.IS_QUIETED).height
     with st.container(horizontal=True, vertical_alignment="bottom"):
         kinds = st.multiselect("Kinds", KIND_NAMES, placeholder="All", key="queue kinds", persist_state="session")
         verdicts = st.multiselect(

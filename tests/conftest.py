@@ -79,3 +79,10 @@ def page(browser):
 def empty_home_and_live_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("ODDSIFT_HOME", str(tmp_path / "home"))
     (tmp_path / "live").mkdir()
+
+
+@pytest.fixture
+def live(tmp_path, monkeypatch):
+    """The watched folder, whose files need not first lie still."""
+    monkeypatch.setattr("core.watch.whole_files.STILL_SECONDS", 0)
+    return tmp_path / "live"

@@ -10,6 +10,7 @@ import pytest
 
 from core.errors import InputError
 from core.files import InputFile
+from core.mends import for_page
 from core.recipe import Reading
 from core.tables import Table, parse_numbers, parse_times, read_table, read_text, text
 
@@ -160,8 +161,9 @@ def test_noon_and_midnight() -> None:
 
 def test_day_against_month(tmp_path: Path) -> None:
     table = table_of(tmp_path, "time,n\n01/01/2026,1\n01/02/2026,2\n")
-    with pytest.raises(InputError, match=r"t.csv, line 3: '01/02/2026'.*--date-order day-first"):
+    with pytest.raises(InputError, match=r"t.csv, line 3: '01/02/2026'.*--date-order day-first") as refusal:
         parse_times(table.cells["time"], Reading(year=None), table)
+    assert "Date order" in for_page(refusal.value)
     assert times_of(["01/02/2026"], date_order="day-first") == ["2026-02-01 00:00:00"]
     assert times_of(["01/02/2026", "13/02/2026"], date_order="month-first") == ["2026-01-02 00:00:00", None]
     with pytest.raises(InputError, match="has the day first, but"):

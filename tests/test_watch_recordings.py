@@ -12,16 +12,9 @@ from core import Model, scan, train
 from core.cases import queue
 from core.cases.database import database
 from core.kinds.video import simulate
-from core.watch import whole_files
 from core.watch.folder import FolderFeed
 
 pytestmark = [pytest.mark.xdist_group("store"), pytest.mark.usefixtures("empty_home_and_live_folder")]
-
-
-@pytest.fixture
-def live(tmp_path, monkeypatch):
-    monkeypatch.setattr(whole_files, "STILL_SECONDS", 0)
-    return tmp_path / "live"
 
 
 @pytest.fixture(scope="module")

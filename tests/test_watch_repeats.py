@@ -14,7 +14,7 @@ from core import scan, train
 from core.cases import queue, schema
 from core.cases.database import database
 from core.kinds.transactions.simulate import simulate_payments
-from core.watch import history, marks, whole_files
+from core.watch import history, marks
 
 pytestmark = [pytest.mark.xdist_group("store"), pytest.mark.usefixtures("empty_home_and_live_folder")]
 KINDS = pytest.mark.parametrize("kind", ["logs", "transactions"])
@@ -31,12 +31,6 @@ def trained(company, tmp_path_factory):
         train(kind, home / "past.csv").save(home / "model")
         found[kind] = (home / "model", table[:5000], table[5000:])
     return found
-
-
-@pytest.fixture
-def live(tmp_path, monkeypatch):
-    monkeypatch.setattr(whole_files, "STILL_SECONDS", 0)
-    return tmp_path / "live"
 
 
 def assert_findings_of_a_scan(kind, model, live):

@@ -46,7 +46,8 @@ def add_rule(
         raise InputError("A rule must expire in the future, and its window must end after it begins.")
     if field == "user":  # the form's first choice, under which people type networks too
         with suppress(ValueError):
-            field, value = "network", str(ipaddress.ip_network(value, strict=False))
+            ipaddress.ip_network(value, strict=False)
+            field = "network"
     if field == "network":
         try:
             value = str(ipaddress.ip_network(value, strict=False))

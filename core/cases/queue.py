@@ -9,7 +9,9 @@ import sqlalchemy as sa
 from ..context import Context
 from . import knowledge
 from .database import BATCH, Database, frame_of, version_of
-from .schema import findings
+from .schema import LISTED, findings
+
+IS_QUIETED = pl.col("rule").is_not_null() | pl.col("ticket").is_not_null()
 
 
 class _Held(NamedTuple):
@@ -31,7 +33,7 @@ def annotated(found: pl.DataFrame, context: Context) -> pl.DataFrame:
 
 def _refreshed(connection: sa.Connection, held: pl.DataFrame | None) -> pl.DataFrame:
     """Every finding, without its records. Of those held already, only the changed are read again."""
-    listed = sa.select(*(column for column in findings.c if column.name != "evidence"))
+    listed = sa.select(*LISTED)
     if held is not None:
         stamps = frame_of(connection, sa.select(findings.c.id, findings.c.changed_at))
         changed = stamps.join(held, stamps.columns, "anti")["id"].to_list()
@@ -59,7 +61,7 @@ def filtered(
     queue: pl.DataFrame, kinds: Sequence[str], verdicts: Sequence[str], words: str, *, quieted: bool
 ) -> pl.DataFrame:
     """An empty list means any. With `quieted`, what rules hide and tickets explain is shown in place of the rest."""
-    tests = [(pl.col("rule").is_not_null() | pl.col("ticket").is_not_null()) == quieted]
+    tests = [IS_QUIETED if quieted else ~IS_QUIETED]
     tests += [pl.col(column).is_in(wanted) for column, wanted in (("kind", kinds), ("verdict", verdicts)) if wanted]
     if words.strip():
         searched = pl.col("entity", "why", "assignee", "source")

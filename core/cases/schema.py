@@ -77,6 +77,8 @@ findings = _table(
     assignee=Text,
     changed_at=sa.Double,
 )
+LISTED = tuple(column for column in findings.c if column.name != "evidence")
+"""A finding without its records, which are long."""
 links = _table("links", key=2, indexed=("finding",), analysis=Text, finding=Text)
 changes = _table(
     "changes", indexed=("finding",), id=Text, finding=Text, field=Text, value=Text, author=Text, changed_at=sa.Double

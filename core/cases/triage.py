@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
@@ -19,18 +20,25 @@ SLACK_SECONDS = 2
 OUTGROWN = 1.5
 
 
+def near(
+    connection: sa.Connection, columns: Sequence[sa.Column[Any]], spans: pl.DataFrame, gap_seconds: int
+) -> pl.DataFrame:
+    """The stored findings that any of the spans could overlap."""
+    wanted, slack = spans["who"].unique().to_list(), SLACK_SECONDS + gap_seconds
+    earliest, latest = spans.select(pl.col("first").min(), pl.col("last").max()).fill_null(0).row(0)
+    within = (findings.c.last >= earliest - slack, findings.c.first <= latest + slack)
+    return pl.concat(
+        frame_of(connection, sa.select(*columns).where(findings.c.who.in_(batch), *within)) for batch in batches(wanted)
+    )
+
+
 def _matches(connection: sa.Connection, spans: pl.DataFrame, gap_seconds: int = 0) -> pl.DataFrame:
     """For each span, the stored finding that it overlaps. Of several, a judged one and then the latest changed."""
     columns = [
         findings.c[name]
         for name in ("id", "who", "first", "last", "events", "score", "verdict", "assignee", "changed_at")
     ]
-    wanted, slack = spans["who"].unique().to_list(), SLACK_SECONDS + gap_seconds
-    earliest, latest = spans.select(pl.col("first").min(), pl.col("last").max()).fill_null(0).row(0)
-    within = (findings.c.last >= earliest - slack, findings.c.first <= latest + slack)
-    stored = pl.concat(
-        frame_of(connection, sa.select(*columns).where(findings.c.who.in_(batch), *within)) for batch in batches(wanted)
-    )
+    stored, slack = near(connection, columns, spans, gap_seconds), SLACK_SECONDS + gap_seconds
     own = spans.select("who", begins=pl.col("first") - slack, ends=pl.col("last") + slack).with_row_index()
     pairs = own.join_where(
         stored.rename({"who": "whose"}),

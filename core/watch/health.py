@@ -32,7 +32,5 @@ def feeds(store: Database) -> pl.DataFrame:
 
 def newest_findings(store: Database, limit: int) -> pl.DataFrame:
     findings = schema.findings
-    wanted = sa.select(*(column for column in findings.c if column.name != "evidence")).where(
-        findings.c.feed.is_not(None)
-    )
+    wanted = sa.select(*schema.LISTED).where(findings.c.feed.is_not(None))
     return store.frame(wanted.order_by(findings.c.changed_at.desc(), findings.c.strength.desc()).limit(limit))

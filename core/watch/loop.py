@@ -83,10 +83,10 @@ class Watcher:
 
     def _record(self, connection: sa.Connection, found: pl.DataFrame) -> int:
         """Stores the findings with their alerts, and gives how many are new."""
-        whose, context = found["who"].unique().to_list(), knowledge.context(self._store)
-        before = news.loud(connection, whose, context)
-        stored = triage.record(connection, found, feed=self.name, gap_seconds=self._kind.merge_gap_seconds)
-        self._alerter.add(connection, news.messages(before, news.loud(connection, whose, context)))
+        gap_seconds, context = self._kind.merge_gap_seconds, knowledge.context(self._store)
+        before = news.loud(connection, found, gap_seconds, context)
+        stored = triage.record(connection, found, feed=self.name, gap_seconds=gap_seconds)
+        self._alerter.add(connection, news.messages(before, news.loud(connection, found, gap_seconds, context)))
         return int(stored["is_new"].sum())
 
     def _commit(self, batch: Batch, scored: Scored | None) -> None:
@@ -105,14 +105,13 @@ class Watcher:
             position = self.feed.scored(batch, read.intakes[0], last_record)
             position |= {"onsets": scored.onsets} if scored.onsets else {}
             counts += scored.counts + Counter(late=history.late(scored.history, self._history))
-            earlier = history.awaiting(self._history, scored.history)
-            whole = history.trimmed(pl.concat([earlier, scored.history]), self._settings.limits)
+            whole = history.trimmed(pl.concat([scored.earlier, scored.history]), self._settings.limits)
             facts |= self._health(scored, now)
         with self._store.writing() as connection:
             if scored and scored.findings.height:
                 counts["findings_total"] += self._record(connection, scored.findings)
             if scored and scored.history.height:
-                added = scored.history if earlier.height == self._history.height else None
+                added = scored.history if scored.earlier.height == self._history.height else None
                 history.save(connection, self.name, counts["batches"], added, whole, self._settings.limits)
             self._write(connection, position, counts, **facts)
         self._position, self._counts, self._history = position, counts, whole

@@ -1,22 +1,17 @@
 """Which stored findings someone must now be told of."""
 
-from collections.abc import Sequence
-
 import polars as pl
 import sqlalchemy as sa
 
-from ..cases import queue
-from ..cases.database import batches, frame_of
-from ..cases.schema import findings
+from ..cases import queue, schema, triage
 from ..context import Attack, Context, tells_of
 from .alerts import link
 
 
-def loud(connection: sa.Connection, whose: Sequence[str], context: Context) -> pl.DataFrame:
-    """Their findings that no rule allows and no ticket explains."""
-    listed = sa.select(*(column for column in findings.c if column.name != "evidence"))
-    stored = pl.concat(frame_of(connection, listed.where(findings.c.who.in_(batch))) for batch in batches(whose))
-    unexplained = queue.annotated(stored, context).filter(pl.col("rule").is_null(), pl.col("ticket").is_null())
+def loud(connection: sa.Connection, found: pl.DataFrame, gap_seconds: int, context: Context) -> pl.DataFrame:
+    """Of the stored findings that these could change, those that no rule allows and no ticket explains."""
+    stored = triage.near(connection, schema.LISTED, found, gap_seconds)
+    unexplained = queue.annotated(stored, context).filter(~queue.IS_QUIETED)
     return unexplained.with_columns(got_in=tells_of(pl.col("reason"), Attack.GOT_IN))
 
 

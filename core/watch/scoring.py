@@ -33,6 +33,8 @@ class Scored:
     fresh: Ints
     """The events that no earlier batch took."""
     findings: pl.DataFrame
+    earlier: pl.DataFrame
+    """The history that the batch was scored against."""
     history: pl.DataFrame
     counts: Counter[str]
     onsets: list[int]
@@ -66,7 +68,7 @@ def _passed_over(found: Records, batch: Batch) -> Counter[str]:
     return counts + Counter(ignored=intake.duplicates)
 
 
-def _for_batch(kind: Kind, batch: Batch, past: pl.DataFrame, models_year: int | None) -> Kind:
+def _reading(kind: Kind, batch: Batch, past: pl.DataFrame, models_year: int | None) -> Kind:
     def read(files: Sequence[InputFile], settings: Reading, memory: Memory | None) -> Records:
         found = kind.read(files, settings, memory)
         # Lines that are not of this week are an old log being caught up on, which the model's year suits better.
@@ -74,12 +76,15 @@ def _for_batch(kind: Kind, batch: Batch, past: pl.DataFrame, models_year: int | 
             found = kind.read(files, settings.model_copy(update={"year": models_year}), memory)
         return _own(found, batch, past)
 
+    return replace(kind, read=read)
+
+
+def _scoring(kind: Kind, batch: Batch, own: Records) -> Kind:
+    """For records that have been read already."""
+    without_keys = replace(own, table=own.table.drop("key", "by_id", strict=False))
+
     def extract(found: Records, recipe: Recipe, memory: Memory | None, work: Workshop) -> Events:
-        if memory and "record" in found.table:
-            memory = replace(memory, history=history.awaiting(past, found.table).drop(history.ORIGIN))
-        events = kind.extract(
-            replace(found, table=found.table.drop("key", "by_id", strict=False)), recipe, memory, work
-        )
+        events = kind.extract(found, recipe, memory, work)
         if batch.starts_at is None:
             return events
         seconds = (pl.col("start_s") + batch.starts_at).cast(pl.Int64)
@@ -88,9 +93,8 @@ def _for_batch(kind: Kind, batch: Batch, past: pl.DataFrame, models_year: int | 
         )
         return replace(events, table=table)
 
-    return replace(
-        kind, read=read, extract=extract, offset_words=kind.offset_words if batch.starts_at is None else None
-    )
+    offset_words = kind.offset_words if batch.starts_at is None else None
+    return replace(kind, read=lambda *_: without_keys, extract=extract, offset_words=offset_words)
 
 
 def _fresh(analysis: Analysis, batch: Batch) -> tuple[Ints, list[int]]:
@@ -110,25 +114,26 @@ def _fresh(analysis: Analysis, batch: Batch) -> tuple[Ints, list[int]]:
 
 
 def score(kind: Kind, model: Model, recipe: Recipe, past: pl.DataFrame, context: Context, batch: Batch) -> Scored:
-    live = replace(model, memory=Memory(past.drop(history.ORIGIN), model.memory.facts, model.memory.history))
     reading = {
         "columns": {**batch.reading.get("columns", {}), **recipe.reading.columns},
         "date_order": recipe.reading.date_order or batch.reading.get("date_order"),
     }
-    kind = _for_batch(kind, batch, past, model.recipe.reading.year)
-    analysis = Analysis(kind, batch.files, recipe.changed(reading=reading), live, context=context)
-    found, none = analysis.records, np.zeros(0, np.int64)
-    counts = _passed_over(found, batch)
-    if "record" in found.table and found.table.is_empty():
-        return Scored(analysis, none, pl.DataFrame(), past.clear(), counts, [])
+    recipe = recipe.changed(reading=reading)
+
+    def analysis_by(steps: Kind, seen: pl.DataFrame) -> Analysis:
+        live = replace(model, memory=Memory(seen.drop(history.ORIGIN), model.memory.facts, model.memory.history))
+        return Analysis(steps, batch.files, recipe, live, context=context)
+
+    found = analysis_by(_reading(kind, batch, past, model.recipe.reading.year), past).records
+    is_table, counts = "record" in found.table, _passed_over(found, batch)
+    new = history.of_batch(found.table, past, batch.files[0].name, batch.version) if is_table else past.clear()
+    earlier = history.awaiting(past, new)
+    analysis = analysis_by(_scoring(kind, batch, found), earlier)
+    if is_table and found.table.is_empty():
+        return Scored(analysis, np.zeros(0, np.int64), pl.DataFrame(), earlier, new, counts, [])
     fresh, onsets = _fresh(analysis, batch)
     flagged = np.intersect1d(np.union1d(analysis.flags.rows, analysis.flags.hidden), fresh)
     findings = stored.for_store(analysis, analysis.merge(flagged)) if flagged.size else pl.DataFrame()
     left_out = analysis.events.left_out
     counts["events_total"] = len(fresh) + (0 if left_out is None else left_out.height)
-    new = (
-        history.of_batch(found.table, past, batch.files[0].name, batch.version)
-        if "record" in found.table
-        else past.clear()
-    )
-    return Scored(analysis, fresh, findings, new, counts, onsets)
+    return Scored(analysis, fresh, findings, earlier, new, counts, onsets)

@@ -9,7 +9,7 @@ import polars as pl
 
 from ...arrays import Floats, Ints, Mask, Numbers
 from ...threads import side_by_side
-from ...timeline import DAY, HOUR, Timeline, codes, numbered, stable_order, totals_by
+from ...timeline import DAY, HOUR, Timeline, numbered, stable_order, totals_by
 from .places import network_of
 
 
@@ -45,8 +45,8 @@ class Logins:
     def of(cls, table: pl.DataFrame, *, hindsight: bool) -> "Logins":
         def whereabouts() -> tuple[Ints, Ints, Ints]:
             address, addresses = numbered(table["source_ip"])
-            networks = (codes(network_of(addresses, wide=wide)).astype(np.int32)[address] for wide in (False, True))
-            return address, next(networks), next(networks)
+            network, provider = (numbered(network_of(addresses, wide=wide))[0][address] for wide in (False, True))
+            return address, network, provider
 
         def all_else() -> tuple[Ints, Floats, Ints, tuple[Ints, pl.Series]]:
             day, second = np.divmod(table["local"].dt.epoch("s").to_numpy(), DAY)

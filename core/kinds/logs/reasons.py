@@ -99,9 +99,8 @@ class Explainer:
         count, spread_out = int(login.get(f"{sign} count", 0)), login.get(f"{sign} spread out")
         match sign:
             case signs.GUESSING if login["success"]:
-                words = f"{Attack.GOT_IN}{source} after {count} failed attempts" + " from nearby addresses" * bool(
-                    spread_out
-                )
+                nearby = " from nearby addresses" if spread_out else ""
+                words = f"{Attack.GOT_IN}{source} after {count} failed attempts{nearby}"
                 earlier = int(login["successes_here"]) if source else 0
                 return words + f" (and {counted(earlier, 'earlier login')} from there)" * bool(earlier)
             case signs.GUESSING:
