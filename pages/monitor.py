@@ -50,7 +50,8 @@ def live() -> None:
             Malformed="malformed",
             Dropped="dropped",
             Unsent="alerts_waiting",
-        )
+        ),
+        column_config={"Feed": st.column_config.TextColumn(width=250)},
     )
     st.caption(
         "Lag is how old the newest event was when it was scored. Ignored records are no events, such as logouts. "
